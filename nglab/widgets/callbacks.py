@@ -7,34 +7,34 @@ import ipywidgets as ui
 
 from nglab.algorithms import progress
 from nglab.errors import InputError
-from nglab.widgets.markup import block, text
+from nglab.widgets.markup import block, note, text
 
-# Not in the style sheet, so that a notebook holds the class name only where something failed.
-_ERROR_STYLE = "border-left:4px solid #d55e00;background:#d55e0022;padding:6px 10px;margin:4px 0"
+# Styled here, so that a notebook holds the class name only where something failed.
+_ERROR = (
+    '<div class="nglab-error" role="alert" style="border-left:4px solid #d55e00;'
+    'background:#d55e0022;padding:6px 10px;margin:4px 0;white-space:pre-line">{}</div>'
+)
 
 
 class Message(ui.HTML):
     """Where a callback reports. Left alone, Jupyter would hide its error in the log."""
 
-    def say(self, words: str) -> None:
-        self.value = block(text(words) if words else "", "nglab-note")
+    error: Exception | None = None  # The one on show.
 
-    def fail(self, error: Exception) -> None:
-        words = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        self.value = block(
-            f'<div class="nglab-error" role="alert" style="{_ERROR_STYLE}">{text(words)}</div>'
-        )
+    def say(self, words: str | None) -> None:
+        self.error, self.value = None, note(words) if words else ""
 
     def guard(self, action: Callable[[], str | None]) -> Callable[..., None]:
         """A callback that runs `action` and shows what it returns, or else its error."""
 
         def callback(*_: object) -> None:
             try:
-                self.say(action() or "")
+                self.say(action())
             except CancelledError:
                 pass
             except Exception as error:
-                self.fail(error)
+                kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+                self.error, self.value = error, block(_ERROR.format(text(f"{kind}{error}")))
 
         return callback
 
@@ -46,9 +46,9 @@ class Latest:
     stops a fit that is under way at its next checkpoint.
     """
 
-    def __init__(self, job: Callable[[], str | None]) -> None:
+    def __init__(self, job: Callable[[], None]) -> None:
         self.message = Message()
-        self._job = self.message.guard(job)
+        self.job = self.message.guard(job)
         self._thread = ThreadPoolExecutor(1, "nglab-widget")
         self._newest = object()
         self._last: Future[None] | None = None
@@ -63,11 +63,13 @@ class Latest:
             control.observe(self.request, "value")
 
     def wait(self) -> None:
-        """Return once the newest request has been served."""
+        """Return once the newest request has been served, or raise the error that it met."""
         while (last := self._last) is not None:
             last.result()
             if last is self._last:
-                return
+                break
+        if error := self.message.error:
+            raise error
 
     def _run(self, ticket: object) -> None:
         def check(_: float) -> None:
@@ -76,4 +78,4 @@ class Latest:
 
         if ticket is self._newest:
             with progress(check):
-                self._job()
+                self.job()

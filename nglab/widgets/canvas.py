@@ -57,19 +57,20 @@ class Canvas:
 
         self._lock = RLock()  # A pan and a new coloring may arrive on different threads.
         self._coloring: tuple[Any, ...] = ()
+        self._picked: int | None = None
         self._shown = False
         self.window = Window.over(self._extent(self.map.zoom), self.map.zoom)
         self.cells = rasterize(places, self.window)
         self.redrawing = Latest(self._redraw)
-        self.map.observe(self._moved, ["left", "top", "right", "bottom"])
+        self.map.observe(self._moved, "pixel_bounds")
         self.map.on_interaction(self._interact)
 
     def paint(
         self,
         shades: Ints,
         colors: Sequence[str],
-        lit: NDArray[np.bool_] | None = None,
-        services: Sequence[str] = (),
+        lit: NDArray[np.bool_] | None,
+        services: Sequence[str],
     ) -> None:
         """Give row i of `ids` `colors[shades[i]]`, fade those not `lit`, and mark some services."""
         coloring: tuple[Any, ...] = (shades, colors, lit, services)
@@ -80,6 +81,9 @@ class Canvas:
 
     def pick(self, row: int | None) -> None:
         """Outline one row, or none. A point, or a polygon too small to be seen, gets a ring."""
+        if row == self._picked:  # GeoJSON would send the same shape again, twice.
+            return
+        self._picked = row
         places, shapes = self.places, []
         if row is not None and (shape := places.shapes[row]):
             small = places.sizes[row] * 2**self.window.zoom < 10

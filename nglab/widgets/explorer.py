@@ -4,7 +4,7 @@ from functools import partial
 from html import escape
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import NamedTuple
 
 import ipywidgets as ui
 
@@ -16,19 +16,27 @@ from nglab.study.files import StudyName
 from nglab.study.results import measure_silhouettes
 from nglab.widgets.callbacks import Latest, Message
 from nglab.widgets.canvas import Canvas
-from nglab.widgets.coloring import color_menu, service_menu, shown_services
-from nglab.widgets.maps import credit_line
-from nglab.widgets.markup import Root, block, box
+from nglab.widgets.layout import Root, box, toggle_for
+from nglab.widgets.map_controls import color_menu, credit_line, service_menu, shown_services
+from nglab.widgets.markup import block, note
 from nglab.widgets.places import Places
+from nglab.widgets.saving import save_labels, save_study
 from nglab.widgets.side import Selection, Side
-from nglab.widgets.views import View
+from nglab.widgets.views import Choices, View
 
-# For each spatial method: the key of its table that the slider sets, its name, and its range.
-SPATIAL = {
-    "cng": ("spatial_neighbors", "Spatial neighbors", 1, 20),
-    "cng_graph": ("spatial_neighbors", "Spatial neighbors", 1, 30),
-    "geosom": ("radius", "Radius", 0, 12),
-    "regions": ("smoothness", "Smoothness", 0.0, 1.0),
+
+class _Slider(NamedTuple):
+    name: str  # The key of the method's table that it sets.
+    title: str
+    low: float
+    high: float
+
+
+_SPATIAL = {
+    "cng": _Slider("spatial_neighbors", "Spatial neighbors", 1, 20),
+    "cng_graph": _Slider("spatial_neighbors", "Spatial neighbors", 1, 30),
+    "geosom": _Slider("radius", "Radius", 0, 12),
+    "regions": _Slider("smoothness", "Smoothness", 0.0, 1.0),
 }
 _MOST_CLUSTERS = 20
 _PROFILE_KEY = "Red: above the median of all rows. Blue: below it."
@@ -61,13 +69,15 @@ class Explorer(Root):
         self._study_file, self._features_chosen = Path("study.toml"), False
         self.message = Message()
         usable = [key for key, method in METHODS.items() if not method.obstacle(data)]
-        keys = self._runnable(keys, usable)
+        keys, excuse = _runnable(keys, usable, data)
 
         most = len(distinct_rows(data.X, max(_MOST_CLUSTERS, study.k)))
         self.k = ui.IntSlider(study.k, min=2, max=max(most, 2), description="Clusters")
         self.spatial: dict[str, ui.Widget] = {}  # Made when a method is first shown.
         self.features = {
-            name: ui.ToggleButton(True, description=data.titles[name]) for name in data.table
+            name: ui.ToggleButton(True, description=title, tooltip=title)
+            for name, title in data.titles.items()
+            if name in data.table
         }
         places = None if data.geometry is None else Places(data)
         self.color_by = color_menu(data, True)
@@ -97,10 +107,10 @@ class Explorer(Root):
         for side in self.sides:
             side.method.observe(self.message.guard(self._switch), "value")
 
-        chips = box("chips features", *self.features.values())
+        chips = box("chips", *self.features.values()).add_class("nglab-features")
         self.buttons = {
-            "features": _reveal("Features", "sliders", chips),
-            "lines": _reveal("Show study.toml", "code", self.lines),
+            "features": toggle_for(chips, "Features", "sliders"),
+            "lines": toggle_for(self.lines, "Show study.toml", "code"),
             "study": ui.Button(description="Save study", icon="save"),
             "labels": ui.Button(description="Save labels", icon="download"),
         }
@@ -111,9 +121,9 @@ class Explorer(Root):
             box("controls", self.k, *coloring, box("chips", *self.buttons.values())),
             chips,
             self.lines,
+            ui.HTML(note(excuse) if excuse else ""),
             self.message,
-            self._fitting.message,
-            self._showing.message,
+            box("status", self._fitting.message, self._showing.message),
             box("sides", *(side.box for side in self.sides)),
             ui.HTML(block(_PROFILE_KEY, "nglab-credit")),
             credit_line(data),
@@ -130,20 +140,9 @@ class Explorer(Root):
         self._showing.request()
 
     def wait(self) -> None:
-        """Return once the widget has caught up with its controls."""
+        """Return once `view` has caught up with the controls, or raise the error on show."""
         self._fitting.wait()
         self._showing.wait()
-
-    def _runnable(self, keys: list[str], usable: list[str]) -> list[str]:
-        for key in keys:
-            if key not in METHODS:
-                raise InputError(f'There is no method "{key}". {suggest(key, METHODS)}')
-        spare = (key for key in usable if key not in keys)
-        barred = [METHODS[key] for key in dict.fromkeys(keys) if key not in usable]
-        self.message.say(
-            " ".join(f"{m.title} is not shown: {m.obstacle(self.study.data)}." for m in barred)
-        )
-        return [key if key in usable else next(spare) for key in keys]
 
     def _switch(self) -> None:
         self._place_sliders()
@@ -152,43 +151,40 @@ class Explorer(Root):
     def _place_sliders(self) -> None:
         for side in self.sides:
             key = side.method.value
-            if key in SPATIAL and key not in self.spatial:
-                name, title, low, high = SPATIAL[key]
+            if key in _SPATIAL and key not in self.spatial:
+                name, title, low, high = _SPATIAL[key]
                 value = self.study.options(key)[name]
                 make = ui.IntSlider if isinstance(low, int) else partial(ui.FloatSlider, step=0.02)
                 slider = make(value, min=low, max=max(high, value), description=title)
                 self.spatial[key] = slider
                 self._limit_spatial()
                 self._fitting.follow(slider)
-            side.head.children = [side.method, *([self.spatial[key]] if key in SPATIAL else [])]
+            side.head.children = [side.method, *([self.spatial[key]] if key in _SPATIAL else [])]
         self.k.disabled = not any(METHODS[side.method.value].count for side in self.sides)
 
     def _limit_spatial(self, *_: object) -> None:
         if "cng" in self.spatial:  # With one neuron to a cluster, l = k is already NG.
             self.spatial["cng"].max = self.k.value
 
-    def _choices(self, keys: list[str]) -> dict[str, Any]:
-        choices: dict[str, Any] = {"n_clusters": self.k.value}
-        settings = self.study.settings
-        if not set(keys) <= set(settings.methods):
-            choices["methods"] = list(dict.fromkeys([*settings.methods, *keys]))
-        features = [name for name, button in self.features.items() if button.value]
-        self._features_chosen |= len(features) < len(self.features)
+    def _choices(self, keys: list[str]) -> Choices:
+        choices: Choices = {"n_clusters": self.k.value}
+        off = [name for name, button in self.features.items() if not button.value]
+        self._features_chosen |= bool(off)
         if self._features_chosen:  # Even if all are back: a saved file may list fewer.
-            choices["data.features"] = features
-            if logs := settings.prepare.log:
-                choices["prepare.log"] = [name for name in logs if name in features]
+            listed = self.study.settings.data.features or []  # With those that do not vary.
+            choices["data.features"] = [name for name in listed if name not in off]
         for key in keys:
             if key in self.spatial:
-                choices[f"{key}.{SPATIAL[key][0]}"] = self.spatial[key].value
+                choices[f"{key}.{_SPATIAL[key].name}"] = self.spatial[key].value
         return choices
 
     def _refit(self) -> None:
         keys = [side.method.value for side in self.sides]
-        self.add_class("nglab-busy")  # If the fit fails, the old view stays greyed.
+        self.message.say(None)  # What was saved is no longer what is on show.
+        self.add_class("nglab-busy")
         self.view = self.view.then(keys, self._choices(keys))
         self.remove_class("nglab-busy")
-        self._show()
+        self._showing.job()  # On this thread, so that a newer setting stops the scores too.
 
     def _show(self) -> None:
         with self._lock:
@@ -206,22 +202,35 @@ class Explorer(Root):
                 "nglab-lines",
             )
             measure_silhouettes(view.results)
-            for side in self.sides:
-                side.describe(selection, picked)
+            for side, result in zip(self.sides, view.results, strict=True):
+                side.describe(result, selection, picked)
+
+    def _current_view(self) -> View:
+        try:
+            self.wait()
+        except Exception as error:
+            raise InputError("Nothing was saved, as these settings give no result.") from error
+        return self.view
 
     def _save_labels(self) -> str:
-        return f"Saved the labels as {self.view.save_labels()}."
+        return f"Saved the labels as {save_labels(self._current_view())}."
 
     def _save_study(self) -> str:
         wanted = self._study_file.resolve()
         taken = wanted.exists()
-        self._study_file = path = self.view.save_study(wanted)
+        self._study_file = path = save_study(self._current_view(), wanted)
         why = f" {wanted.name} holds another study, so it was left alone."
         return f"Saved the study as {path}." + why * (taken and path != wanted)
 
 
-def _reveal(title: str, icon: str, content: ui.Widget) -> ui.ToggleButton:
-    """A button that shows and hides `content`."""
-    button = ui.ToggleButton(description=title, icon=icon)
-    ui.dlink((button, "value"), (content.layout, "display"), lambda on: None if on else "none")
-    return button
+def _runnable(keys: list[str], usable: list[str], data: Dataset) -> tuple[list[str], str]:
+    """The keys with another in place of each that the data rules out, and the reasons."""
+    for key in keys:
+        if key not in METHODS:
+            raise InputError(f'There is no method "{key}". {suggest(key, METHODS)}')
+    spare = (key for key in usable if key not in keys)
+    barred = [METHODS[key] for key in dict.fromkeys(keys) if key not in usable]
+    excuse = " ".join(
+        f"{method.title} cannot be shown: {method.obstacle(data)}." for method in barred
+    )
+    return [key if key in usable else next(spare) for key in keys], excuse

@@ -7,16 +7,17 @@ from nglab.errors import InputError
 from nglab.study import Result, Skipped, profiles
 from nglab.widgets.callbacks import Latest
 from nglab.widgets.canvas import Canvas
-from nglab.widgets.coloring import (
+from nglab.widgets.coloring import color_rows, for_all_rows
+from nglab.widgets.layout import Root, box
+from nglab.widgets.map_controls import (
     ClusterButtons,
     color_menu,
-    color_rows,
-    for_all_rows,
+    credit_line,
     legend_html,
     service_menu,
     shown_services,
 )
-from nglab.widgets.markup import Root, block, box, text
+from nglab.widgets.markup import block, note, text
 from nglab.widgets.places import Places
 from nglab.widgets.tables import row_card, used_row
 
@@ -33,16 +34,11 @@ def cluster_map(result: Result | Skipped | Dataset, basemap: bool | str = True) 
             'Pass study.fit("cng") or study.data.'
         )
     if isinstance(result, Skipped):
-        return Root(ui.HTML(block(text(result), "nglab-note")))
+        return Root(ui.HTML(note(result)))
     data, clustering = (result, None) if isinstance(result, Dataset) else (result.data, result)
     if data.geometry is None:
-        return Root(ui.HTML(block("The data has no locations, so there is no map.", "nglab-note")))
+        return Root(ui.HTML(note("The data has no locations, so there is no map.")))
     return ClusterMap(data, clustering, basemap)
-
-
-def credit_line(data: Dataset) -> ui.HTML:
-    credit = data.recipe.data.credit
-    return ui.HTML(block(text(credit) if credit else "", "nglab-credit"))
 
 
 class ClusterMap(Root):
@@ -50,7 +46,7 @@ class ClusterMap(Root):
         self.data, self.result = data, result
         self.picked: int | None = None  # A place in `data.ids`.
         self.cluster: int | None = None
-        self._names = profiles(result).names if result else None
+        self._names = profiles(result).names if result else []
         self.canvas = Canvas(Places(data), (620, 520), basemap, self.pick)
         self.color_by = color_menu(data, result is not None)
         self.services = service_menu(list(self.canvas.places.services))
@@ -62,7 +58,7 @@ class ClusterMap(Root):
         title = [ui.HTML(block(f"<b>{text(result.title)}</b>"))] if result else []
         super().__init__(
             box("controls", *title, self.color_by, self.services),
-            self._showing.message,
+            box("status", self._showing.message),
             self.canvas.redrawing.message,
             box("beside", self.canvas.map, box("aside", self.clusters, self.legend, self.card)),
             credit_line(data),

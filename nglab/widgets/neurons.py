@@ -38,9 +38,8 @@ class NeuronView:
             zoom=0,
             layout={"width": f"{WIDTH}px", "height": f"{HEIGHT}px", "flex": "none"},
             default_style={"cursor": "pointer"},
-            _dom_classes=["nglab-neurons"],
             **dict.fromkeys((*still, "zoom_control", "attribution_control"), False),
-        )
+        ).add_class("nglab-neurons")
         self.map.on_interaction(self._interact)
 
     def show(self, result: Result, lit: NDArray[np.bool_] | None, marked: int | None) -> None:

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from nglab.algorithms._base import Floats
 from nglab.datasets import Dataset
-from nglab.errors import InputError
 from nglab.plotting.shapes import Outlines
 
 _RADIUS = 128 / np.pi
@@ -36,8 +35,7 @@ class Places:
     """The shape of each of a Dataset's `ids`, and its services, ready to be rasterized."""
 
     def __init__(self, data: Dataset) -> None:
-        if data.geometry is None or data.source_geometry is None:
-            raise InputError("The data has no locations, so there is no map.")
+        assert data.geometry is not None and data.source_geometry is not None
         crs = data.geometry.crs
         self.on_earth = crs is not None and crs.geodetic_crs is not None
         source = data.source_geometry.to_crs(4326) if self.on_earth else data.geometry
@@ -46,8 +44,8 @@ class Places:
         shapes[data.geometry.isna().to_numpy()] = None
         self._vertices = shapely.get_coordinates(shapes)
         self.shapes = shapely.transform(shapes, self._project)
-        self.boxes = shapely.bounds(self.shapes)
-        self.sizes = (self.boxes[:, 2:] - self.boxes[:, :2]).max(axis=1)
+        boxes = shapely.bounds(self.shapes)
+        self.sizes = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
         self.bounds = shapely.total_bounds(self.shapes).reshape(2, 2)
         self.is_polygon = shapely.get_dimensions(self.shapes) == 2
         self.centers = shapely.bounds(shapely.centroid(self.shapes))[:, :2]

@@ -11,10 +11,17 @@ from nglab.algorithms._base import Floats, Ints
 from nglab.datasets import toy
 from nglab.errors import InputError, suggest
 from nglab.plotting.style import INK, cluster_colors
-from nglab.widgets.callbacks import Latest
 from nglab.widgets.coloring import steady_colors
-from nglab.widgets.markup import Root, block, box, text, toy_menu
-from nglab.widgets.scenes import CHART_LEFT, CHART_RIGHT, footnote, stage
+from nglab.widgets.layout import box
+from nglab.widgets.stage import (
+    CHART_LEFT,
+    CHART_RIGHT,
+    Stage,
+    axis_title,
+    backdrop,
+    footnote,
+    toy_menu,
+)
 from nglab.widgets.svg import GREY, Drawing
 
 _CHART = CHART_LEFT, 40, CHART_RIGHT, 360
@@ -31,31 +38,24 @@ def playground(method: str, data: str = "blobs") -> "Playground":
     return _GROUNDS[method](data)
 
 
-class Playground(Root):
+class Playground(Stage):
     """`model` is the estimator on show. A subclass fits it, draws it and returns a caption."""
 
     def __init__(self, data: str, *sliders: ui.Widget) -> None:
         self.data = toy_menu(data)
-        self.picture, self.caption = ui.HTML(), ui.HTML()
         self._places: Ints | None = None  # Each row's place in the palette.
-        self._showing = Latest(self._show)
+        super().__init__(box("controls", self.data, *sliders))
         self._show()
-        self._showing.follow(self.data, *sliders)
-        controls = box("controls", self.data, *sliders)
-        super().__init__(controls, self._showing.message, self.picture, self.caption)
-
-    def wait(self) -> None:
-        """Return once the widget has caught up with its controls."""
-        self._showing.wait()
+        for control in (self.data, *sliders):
+            control.observe(self.message.guard(self._show), "value")
 
     def _draw(self, X: Floats, drawing: Drawing) -> str:
         raise NotImplementedError
 
     def _show(self) -> None:
         X = toy(self.data.value)
-        story = self._draw(X, drawing := stage(X))
-        self.picture.value = block(str(drawing), "nglab-picture")
-        self.caption.value = block(text(story), "nglab-story")
+        drawing = backdrop(X)
+        self.present(drawing, self._draw(X, drawing))
 
     def _colors(self, labels: Ints) -> np.ndarray:
         """Each row's color, kept from the last fit as far as possible."""
@@ -71,10 +71,8 @@ class _KMeans(Playground):
 
     def _draw(self, X: Floats, drawing: Drawing) -> str:
         self.model = model = algorithms.KMeans(self.k.value, random_state=0).fit(X)
-        colors, values = (
-            self._colors(model.labels_),
-            algorithms.silhouette_samples(X, model.labels_),
-        )
+        colors = self._colors(model.labels_)
+        values = algorithms.silhouette_samples(X, model.labels_)
         _graded(drawing, X, colors, values)
         _centers(drawing, model.cluster_centers_)
         footnote(drawing, "Circles: centers. The paler a row, the lower its silhouette.")
@@ -101,11 +99,10 @@ class _Fuzzy(Playground):
         _centers(drawing, model.cluster_centers_)
         footnote(drawing, "Circles: centers. The paler a row, the more evenly it is shared.")
         _bars(drawing, "Largest membership of each row", largest, model.labels_, colors, 0)
+        collapse = " Some centers have collapsed onto each other." if model.collapsed_ else ""
         return (
             f"On average a row belongs {largest.mean():.0%} to its own cluster; "
-            f"{1 / k:.0%} would be an even split."
-            + " Some centers have collapsed onto each other."
-            * model.collapsed_
+            f"{1 / k:.0%} would be an even split.{collapse}"
         )
 
 
@@ -123,11 +120,10 @@ class _SpanningTree(Playground):
         drawing.lines(X[model.edges_[model.cut_]], _CUT, 2, dashed=True)
         footnote(drawing, "Grey: the minimum spanning tree. Red: the edges that were cut.")
         skipped = np.flatnonzero(model.cut_)[-1] + 1 - model.cut_.sum()
+        kept = f" Longer edges kept for the sake of size: {skipped}." if skipped else ""
         return (
             f"{_sizes(drawing, labels, colors)} The shortest cut edge is "
-            f"{model.edge_lengths_[model.cut_].min():.2f} long."
-            + f" Longer edges kept for the sake of size: {skipped}."
-            * bool(skipped)
+            f"{model.edge_lengths_[model.cut_].min():.2f} long.{kept}"
         )
 
 
@@ -185,7 +181,7 @@ def _bars(
         drawing.shape([(places[0], 0), *tops, (places[-1] + 1, 0)], colors[order[places[0]]])
     drawing.lines([[(0, mean), (n, mean)]], INK, 1.2, dashed=True)
     drawing.label(drawing.pixels((0, mean)) - (5, 0), f"mean {mean:.3f}", "end", size=10)
-    drawing.label(((CHART_LEFT + CHART_RIGHT) / 2, 371), "Rows, by cluster", "middle", "#555", 10)
+    axis_title(drawing, "Rows, by cluster", 371)
 
 
 def _sizes(drawing: Drawing, labels: Ints, colors: np.ndarray) -> str:
@@ -196,7 +192,7 @@ def _sizes(drawing: Drawing, labels: Ints, colors: np.ndarray) -> str:
         left, right = cluster + 0.1, cluster + 0.9
         corners = [(left, 0), (left, size), (right, size), (right, 0)]
         drawing.shape(corners, colors[np.argmax(labels == cluster)])
-    drawing.label(((CHART_LEFT + CHART_RIGHT) / 2, 371), "Clusters", "middle", "#555", 10)
+    axis_title(drawing, "Clusters", 371)
     if len(sizes) == 1:
         return "All rows are in one cluster."
     lone = np.count_nonzero(sizes == 1)

@@ -6,30 +6,19 @@ from matplotlib.colors import to_hex
 from nglab.algorithms import Frame
 from nglab.algorithms._base import Floats
 from nglab.plotting.style import INK, PALETTE, cluster_colors, number
+from nglab.widgets.stage import CHART_LEFT, CHART_RIGHT, axis_title, backdrop, footnote
 from nglab.widgets.svg import GREY, Drawing
 from nglab.widgets.training import Training, grid_shape
 
 _SHOWN = "#d7191c"  # The current row, and the winner.
 _RATES = {"learning_rate": "Learning rate", "neighborhood": "Neighborhood width"}
 _EDGES = {"som": "SOM mesh", "ng": "Hebbian edges", "cng": "Hebbian edges"}
-CHART_LEFT, CHART_RIGHT = 610, 860
-
-
-def stage(points: Floats) -> Drawing:
-    """A picture with room for toy data on the left, and for charts on the right."""
-    drawing = Drawing(890, 420)
-    drawing.frame(points, (24, 22, 530, 376))
-    return drawing
-
-
-def footnote(drawing: Drawing, words: str) -> None:
-    drawing.label((14, 404), words, color="#555")
 
 
 def draw_frame(training: Training, frame: Frame, following: Frame) -> Drawing:
     """The rows in their winners' colors, the neurons and their next moves, and the curves."""
     points, method = training.points, training.method
-    drawing = stage(points)
+    drawing = backdrop(points)
     nodes, next_nodes = _nodes(frame), _nodes(following)
     colors = np.array(cluster_colors(np.arange(len(nodes))))
     drawing.dots(points, colors[frame.winners], 3.3 if method == "cng" else 2.8, 0.85)
@@ -48,7 +37,7 @@ def draw_frame(training: Training, frame: Frame, following: Frame) -> Drawing:
             light = float(np.clip(0.55 - 0.45 * frame.weights[neuron, 0], 0.1, 1))
             fill, ink = to_hex((light, light, light)), INK if light > 0.5 else "white"
         ranked = frame.ranks is not None and (method in ("ng", "cng") or neuron == winner)
-        radius = 8 if len(nodes) <= 24 or (ranked and len(nodes) <= 60) else 5.5
+        radius = 8 if len(nodes) <= 24 or ranked else 5.5
         if neuron == winner:
             drawing.circle(node, radius + 4, "none", _SHOWN, 2.5)
         drawing.circle(node, radius, fill, colors[neuron], 2.2)
@@ -67,7 +56,7 @@ def caption(training: Training, frame: Frame, following: Frame) -> str:
     idle = size - len(np.unique(frame.winners))
     dead = f" Neurons that are nearest to no row: {idle} of {size}." if idle else ""
     if frame.step == training.n_steps:
-        unit = "iterations" if method == "kmeans" else "steps"
+        unit = training.unit.lower() + "s" * (frame.step > 1)
         return f"Done after {frame.step:,} {unit}, with a mean error of {frame.error:.3f}.{dead}"
     if frame.row is None or frame.ranks is None:
         changed = np.count_nonzero(frame.winners != following.winners)
@@ -132,5 +121,4 @@ def _curves(drawing: Drawing, training: Training, frame: Frame) -> None:
         drawing.lines([curve], GREY, 0.8)
         drawing.lines([[*curve[steps < frame.step], (frame.step, now)]], PALETTE[0], 2)
         drawing.circle((frame.step, now), 3.5, PALETTE[0], "white", 1)
-    unit = "Iteration" if training.method == "kmeans" else "Step"
-    drawing.label(((CHART_LEFT + CHART_RIGHT) / 2, 381), unit, "middle", "#555", 10)
+    axis_title(drawing, training.unit, 381)

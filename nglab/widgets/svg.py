@@ -13,10 +13,10 @@ GREY = "#8896a2"
 
 
 class Drawing:
-    """A picture of `size` pixels. Its methods take data points, which `frame` maps to pixels."""
+    """A picture in pixels. Its methods take data points, which `frame` maps to pixels."""
 
     def __init__(self, width: int, height: int) -> None:
-        self.size = np.array([width, height])
+        self._size = width, height
         self._scale, self._shift = np.ones(2), np.zeros(2)
         self._parts: list[str] = []
 
@@ -86,7 +86,7 @@ class Drawing:
         )
 
     def __str__(self) -> str:
-        width, height = self.size
+        width, height = self._size
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
             f'width="{width}" height="{height}" font-family="sans-serif" stroke-linecap="round" '

@@ -6,7 +6,7 @@ from nglab.datasets import Dataset
 from nglab.plotting.maps import value_norm, value_shades
 from nglab.plotting.style import INK, MOST_LISTED, SPACE_COLORS, cluster_colors, number
 from nglab.study import METHODS, SCORE_TITLES, SPACES, Profiles, Result
-from nglab.widgets.markup import block, swatch, text
+from nglab.widgets.markup import block, note, swatch, text
 
 
 def used_row(data: Dataset, place: int | None) -> int | None:
@@ -32,11 +32,11 @@ def row_heading(data: Dataset, result: Result | None, place: int) -> str:
 def row_card(data: Dataset, result: Result | None, place: int | None) -> str:
     """A row's heading over its values, in original units."""
     if place is None:
-        return block("Click the map to see a place’s values.", "nglab-note")
+        return note("Click the map to see a place’s values.")
     row = used_row(data, place)
     values = {} if row is None else data.table.iloc[row]
     lines = "".join(
-        f"<tr><th>{text(data.titles[name])}</th><td>{_value(value)}</td></tr>"
+        f"<tr><th>{text(data.titles[name])}</th><td>{number(value)}</td></tr>"
         for name, value in values.items()
     )
     return block(f"{row_heading(data, result, place)}<table>{lines}</table>", "nglab-card")
@@ -46,7 +46,8 @@ def score_table(result: Result) -> str:
     """The three silhouettes as bars around 0, then the other scores. Undefined ones say so."""
     scores, k = result.scores, result.n_clusters
     count = f"{k:,} cluster{'s' * (k > 1)}"
-    if result.key in METHODS and METHODS[result.key].count is None:
+    given = isinstance(getattr(result.model, "n_clusters", None), int)
+    if METHODS[result.key].count is None and not given:
         count = f"the {count} it found"
     lines = [f'<tr><th colspan="3">Silhouette of {count}</th></tr>']
     about = "≈ " * result.sampled
@@ -65,7 +66,10 @@ def score_table(result: Result) -> str:
             lines.append(
                 f'<tr><th colspan="2">{SCORE_TITLES[key]}</th><td>{scores[key]:{shape}}</td></tr>'
             )
-    return block(f"<table>{''.join(lines)}</table>", "nglab-scores")
+    # The estimator's own warning is raised on the widget's thread, where no reader may see it.
+    collapsed = getattr(result.model, "collapsed_", False)
+    warning = note("Some centers have collapsed. Lower the fuzziness.") if collapsed else ""
+    return block(f"<table>{''.join(lines)}</table>{warning}", "nglab-scores")
 
 
 def profile_table(result: Result, profile: Profiles, marked: int | None, row: int | None) -> str:
@@ -91,17 +95,13 @@ def profile_table(result: Result, profile: Profiles, marked: int | None, row: in
         f"<tr><th>Rows</th>{own_size}{sizes}</tr>",
     ]
     for i, name in enumerate(data.table.columns):
-        own = "" if row is None else f"<td><b>{_value(data.table.iat[row, i])}</b></td>"
+        own = "" if row is None else f"<td><b>{number(data.table.iat[row, i])}</b></td>"
         cells = "".join(
             f'<td{kind} style="background:{colors[shade]};'
-            f'color:{"white" if abs(gap) > 1.2 else INK}">{_value(median)}</td>'
+            f'color:{"white" if abs(gap) > 1.2 else INK}">{number(median)}</td>'
             for kind, shade, gap, median in zip(
                 kinds, shades[i], contrast[i], medians[i], strict=True
             )
         )
         lines.append(f"<tr><th>{text(data.titles[name])}</th>{own}{cells}</tr>")
     return block(f"<table>{''.join(lines)}</table>", "nglab-profiles")
-
-
-def _value(value: float) -> str:
-    return "–" if np.isnan(value) else number(value)

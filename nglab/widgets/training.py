@@ -13,8 +13,7 @@ from nglab.algorithms._base import Floats
 from nglab.datasets import toy
 
 STEPS = 2_000
-STRIDE = 10  # Every tenth step is recorded at once, and those between when they are asked for.
-_ROWS = 400
+_STRIDE = 10  # Every tenth step is recorded at once, and those between when they are asked for.
 _MOST_ITERATIONS = 60
 
 
@@ -25,13 +24,13 @@ class Training:
     method: str
     data: str
     size: int  # Neurons.
-    conscience: bool = True
-    spatial_neighbors: int = 2
-    seed: int = 0
+    conscience: bool
+    spatial_neighbors: int
+    seed: int
 
     @cached_property
     def points(self) -> Floats:
-        return toy(self.data, _ROWS)
+        return toy(self.data)
 
     @cached_property
     def attribute(self) -> Floats:
@@ -41,15 +40,19 @@ class Training:
         return np.sign(np.sin(1.1 * x + 0.7 * y + 1)) + noise
 
     @property
+    def unit(self) -> str:
+        return "Iteration" if self.method == "kmeans" else "Step"
+
+    @property
     def stride(self) -> int:
-        return 1 if self.method == "kmeans" else STRIDE
+        return 1 if self.method == "kmeans" else _STRIDE
 
     @cached_property
     def keyframes(self) -> list[Frame]:
         """From the start to the end, `stride` steps apart."""
         if self.method != "kmeans":
-            return self.fit(range(0, STEPS + 1, STRIDE)).history_
-        model = self.fit(range(_MOST_ITERATIONS + 1))
+            return self._fit(range(0, STEPS + 1, _STRIDE)).history_
+        model = self._fit(range(_MOST_ITERATIONS + 1))
         return model.history_[: model.n_iter_ + 1]
 
     @property
@@ -60,9 +63,9 @@ class Training:
         step = min(step, self.n_steps)
         if step % self.stride == 0:
             return self.keyframes[step // self.stride]
-        return self.fit([step]).history_[0]
+        return self._fit([step]).history_[0]
 
-    def fit(self, record: Iterable[int]) -> Any:
+    def _fit(self, record: Iterable[int]) -> Any:
         """The estimator, trained from start to end."""
         X, size, seed = self.points, self.size, self.seed
         online: dict[str, Any] = {"n_steps": STEPS, "random_state": seed}

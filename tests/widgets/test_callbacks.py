@@ -1,7 +1,9 @@
+from contextlib import nullcontext
 from threading import Event
 
 import ipywidgets as ui
 import numpy as np
+import pytest
 
 from nglab import InputError
 from nglab.algorithms import NeuralGas
@@ -55,9 +57,10 @@ def test_an_error_shows_as_text_until_the_job_succeeds():
             raise errors.pop(0)
 
     latest, shown = Latest(job), []
-    for _ in range(3):
+    for kind in (KeyError, InputError, None):
         latest.request()
-        latest.wait()
+        with pytest.raises(kind) if kind else nullcontext():
+            latest.wait()
         shown.append(latest.message.value)
     assert 'class="nglab-error"' in shown[0] and "KeyError: &#x27;&lt;b&gt;" in shown[0]
     assert ">Ask for fewer.<" in shown[1]

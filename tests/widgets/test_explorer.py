@@ -2,6 +2,7 @@ import html
 import re
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 from sklearn.metrics import silhouette_score
 
 import nglab
-from nglab.study import METHODS
+from nglab.study import METHODS, read_settings
 from nglab.widgets import explore
 from tests.widgets.probes import INPUTS, click, click_point, html_of, look_at, picture, settled
 
@@ -67,6 +68,8 @@ def test_rows_come_back_when_the_feature_that_they_lack_is_dropped(dutch):
     assert_reproduces("shown.toml", explorer)
     explorer.color_by.value = ("feature", "dwelling_value")
     assert "Dwelling value" in settled(explorer).sides[0].legend.value
+    explorer.color_by.value = ("feature", data.table.columns[0])
+    assert f"left out ({len(data.left_out)})" in settled(explorer).sides[0].legend.value
 
 
 def test_a_file_that_changed_meanwhile_is_not_mixed_in():
@@ -74,8 +77,8 @@ def test_a_file_that_changed_meanwhile_is_not_mixed_in():
     explorer = explore(table)
     table.write_bytes((INPUTS / "clean.csv").read_bytes())
     explorer.features["income"].value = False
-    explorer.wait()
-    assert "changed on disk" in html_of(explorer)
+    with pytest.raises(nglab.InputError, match="changed on disk"):
+        explorer.wait()
 
 
 def test_the_lines_shown_complete_a_study_that_lacks_the_methods():
@@ -104,7 +107,7 @@ def test_only_the_side_that_changed_is_refitted_and_colors_stay_put(dutch):
 def test_a_neuron_lights_up_its_rows_on_both_maps_and_a_row_its_neuron(dutch):
     explorer = explore(dutch, "som", "cng")
     side, data = explorer.sides[0], dutch.data
-    winners = side.result.model.winners_
+    winners = explorer.view.results[0].model.winners_
     neuron = np.bincount(winners).argmax()
     x, y = side.neurons.spots[neuron]
     click(side.neurons.map, -y, x)
@@ -115,8 +118,8 @@ def test_a_neuron_lights_up_its_rows_on_both_maps_and_a_row_its_neuron(dutch):
 
     click_point(side.canvas, side.canvas.places.centers[side.canvas.places.order[20]])
     row = data.table.index.get_loc(data.ids[settled(explorer).picked])
-    for each in explorer.sides:
-        cluster, winner = each.result.labels[row], each.result.model.winners_[row]
+    for each, result in zip(explorer.sides, explorer.view.results, strict=True):
+        cluster, winner = result.labels[row], result.model.winners_[row]
         assert f"cluster {cluster}, neuron {winner}<" in each.caption.value
         marked = ["nglab-on" in button._dom_classes for button in each.clusters.children]
         assert np.flatnonzero(marked).tolist() == [cluster]
@@ -126,8 +129,12 @@ def test_an_impossible_choice_shows_its_message_and_can_be_undone():
     explorer = explore(INPUTS / "clean.csv")
     for button in explorer.features.values():
         button.value = False
-    explorer.wait()
+    with pytest.raises(nglab.InputError, match="at least one feature"):
+        explorer.wait()
     assert re.search("nglab-error.*at least one feature", html_of(explorer))
+    for name in ("study", "labels"):
+        explorer.buttons[name].click()
+        assert "Nothing was saved" in explorer.message.value and not any(Path().iterdir())
     explorer.features["income"].value = True
     assert list(settled(explorer).view.results[0].data.table) == ["income"]
 
@@ -140,6 +147,75 @@ def test_saving_labels_never_overwrites():
     saved = pd.read_csv("labels-2.csv")
     assert len(saved) == 60 and saved["left_out"].count() == 5
     assert saved["cng"].dropna().tolist() == explorer.view.results[0].labels.tolist()
+
+
+@pytest.mark.parametrize("button", ["labels", "study"])
+def test_a_save_right_after_a_change_has_that_change(dutch, button):
+    explorer = explore(dutch)
+    explorer.k.value = 8
+    explorer.buttons[button].click()
+    if button == "labels":
+        assert pd.read_csv("labels.csv")["ng"].nunique() == 8
+    else:
+        assert nglab.open_study("study.toml").k == 8
+    assert "Saved" in explorer.message.value
+    explorer.k.value = 7
+    assert settled(explorer).message.value == ""
+
+
+def test_a_study_that_would_not_give_the_labels_is_not_saved():
+    table = Path(shutil.copy(INPUTS / "missing_codes.csv", "."))
+    narrowed = explore(nglab.load(table).select(["literacy", "density"]))  # It lacks some rows.
+    outdated = explore(table)
+    narrowed.buttons["study"].click()
+    table.write_bytes((INPUTS / "clean.csv").read_bytes())
+    outdated.buttons["study"].click()
+    assert all("no study file would give" in each.message.value for each in (narrowed, outdated))
+    assert list(Path().iterdir()) == [table]
+
+
+def test_saving_takes_only_the_dropped_feature_out_of_the_file():
+    table = pd.read_csv(INPUTS / "constant_column.csv", dtype=str)
+    table.loc[3, "year"] = None  # Not clustered, as it does not vary, yet it costs a row.
+    table.to_csv("towns.csv", index=False)
+    Path("study.toml").write_text(
+        "methods = ['som', 'ng']\n[prepare]\nlog = ['income']\n[data]\npath = 'towns.csv'\n"
+        "features = ['income', 'year', 'literacy', 'density']"
+    )
+    explorer = explore(nglab.open_study(changes={"methods": ["mst"]}))
+    explorer.features["income"].value = False
+    explorer.buttons["study"].click()
+    saved = read_settings("study.toml")
+    assert saved.methods == ["som", "ng", "cng"] and saved.prepare.log == ["income"]
+    assert saved.data.features == ["year", "literacy", "density"]
+    assert_reproduces("study.toml", explorer)
+
+
+def test_a_study_without_gaps_is_saved_with_fewer_features():
+    explorer = explore(nglab.open_study("city", n_clusters=4), "kmeans", "ng")
+    for name in list(explorer.features)[::3]:
+        explorer.features[name].value = False
+    explorer.buttons["study"].click()
+    assert_reproduces("study.toml", explorer)
+
+
+def test_a_failed_save_leaves_no_empty_study(monkeypatch):
+    explorer = explore(INPUTS / "clean.csv")
+    monkeypatch.setattr(Path, "write_text", Mock(side_effect=OSError("No space left")))
+    explorer.buttons["study"].click()
+    assert "No space left" in explorer.message.value and not any(Path().iterdir())
+
+
+def test_the_scores_tell_a_found_count_from_a_given_one_and_a_collapse():
+    changes = {"ng_graph.n_clusters": 4, "fuzzy_cmeans.fuzziness": 100}
+    study = nglab.open_study("netherlands", n_clusters=4, changes=changes)
+    with pytest.warns(UserWarning, match="collapsed"):
+        explorer = explore(study, "ng_graph", "fuzzy_cmeans")
+    left, right = (side.scores for side in explorer.sides)
+    assert "Silhouette of 4 clusters" in left.value and "collapsed" in right.value
+    explorer.sides[1].method.value = "cng_graph"
+    settled(explorer)
+    assert "it found" in right.value
 
 
 def test_from_a_file_to_a_saved_study():

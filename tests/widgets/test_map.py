@@ -122,6 +122,9 @@ def test_a_distance_comes_with_its_services():
     assert color_at(settled(widget).canvas, hospital) == "#ffffffff"
     widget.services.label = "None"
     assert color_at(settled(widget).canvas, hospital) != "#ffffffff"
+    widget.services.label = "Automatic"
+    assert color_at(settled(widget).canvas, hospital) == "#ffffffff"
+    assert widget.services.index == 0
 
 
 @pytest.mark.parametrize("name", ["clean", "antimeridian", "meters_no_crs", "null_island"])

@@ -8,15 +8,17 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 import nglab
 from nglab.algorithms import NeuralGas
 from nglab.datasets import TOYS, toy
+from nglab.plotting.style import PALETTE
 from nglab.widgets import player, playground
 from nglab.widgets.training import STEPS
-from tests.widgets.probes import html_of, settled
+from tests.widgets.probes import html_of
 
 PLAYED = ["kmeans", "competitive", "som", "ng", "cng"]
 
 
 def drawn(widget, tag):
-    root = ElementTree.fromstring(settled(widget).picture.value)
+    assert widget.message.error is None
+    root = ElementTree.fromstring(widget.picture.value)
     assert "nan" not in widget.picture.value
     return root.findall(f".//{{*}}{tag}")
 
@@ -25,7 +27,7 @@ def test_the_player_shows_the_real_estimator():
     widget = player("ng", "moons")
     widget.step.value = STEPS
     gas = NeuralGas(16, n_steps=STEPS, random_state=widget.seed).fit(toy("moons"))
-    assert np.array_equal(settled(widget).frame.weights, gas.weights_)
+    assert np.array_equal(widget.frame.weights, gas.weights_)
     assert f"{gas.quantization_error_:.3f}" in widget.caption.value
 
 
@@ -33,7 +35,7 @@ def test_the_player_shows_the_real_estimator():
 def test_one_step_is_one_application_of_the_rule(step):
     widget = player("ng")
     widget.step.value = step
-    before = settled(widget).frame
+    before = widget.frame
     ranks = [text.text for text in drawn(widget, "text")[:16]]
     widget.advance(1)
     row = toy("blobs")[before.row]
@@ -41,7 +43,7 @@ def test_one_step_is_one_application_of_the_rule(step):
     pulls = before.rates["learning_rate"] * np.exp(-expected / before.rates["neighborhood"])
     moved = before.weights + pulls[:, None] * (row - before.weights)
     assert ranks == [str(rank) for rank in expected]
-    assert settled(widget).frame.weights == pytest.approx(moved)
+    assert widget.frame.weights == pytest.approx(moved)
 
 
 @pytest.mark.parametrize("method", PLAYED)
@@ -51,7 +53,7 @@ def test_every_method_plays_on_every_toy(method):
     for data, size in zip(TOYS, [2, 3, 7, 12, 25, 36, 59, 60], strict=True):
         widget.data.value, widget.size.value = data, size
         for step in (0, 1, STEPS):
-            settled(widget).step.value = step
+            widget.step.value = step
             assert len(drawn(widget, "circle")) > size == len(widget.frame.weights)
         assert "Done after" in widget.caption.value
 
@@ -59,9 +61,9 @@ def test_every_method_plays_on_every_toy(method):
 def test_without_conscience_neurons_die():
     widget = player("competitive")
     widget.step.value = STEPS
-    assert len(set(settled(widget).frame.winners)) == 8
+    assert len(set(widget.frame.winners)) == 8
     widget.conscience.value = False
-    assert len(set(settled(widget).frame.winners)) < 8
+    assert len(set(widget.frame.winners)) < 8
     assert "nearest to no row" in widget.caption.value
 
 
@@ -70,7 +72,7 @@ def test_more_spatial_neighbors_trade_geography_for_attributes():
     widget.step.value = STEPS
     for near in (1, 3, 12):
         widget.spatial.value = near
-        frame = settled(widget).frame
+        frame = widget.frame
         errors.append(frame.error)
         spreads.append(np.linalg.norm(toy("uniform") - frame.positions[frame.winners]))
     assert errors == sorted(errors, reverse=True) and spreads == sorted(spreads)
@@ -79,14 +81,14 @@ def test_more_spatial_neighbors_trade_geography_for_attributes():
 def test_the_kmeans_playground_tells_the_silhouette():
     widget = playground("kmeans")
     widget.k.value = 4
-    labels = settled(widget).model.labels_
+    labels = widget.model.labels_
     assert f"{silhouette_score(toy('blobs'), labels):.3f}" in widget.caption.value
 
 
 def test_a_smallest_size_cuts_the_bridge():
     widget = playground("mst", "bridge")
     widget.k.value, widget.min_size.value = 2, 30
-    assert adjusted_rand_score(settled(widget).model.labels_, toy("bridge")[:, 0] > 0) > 0.8
+    assert adjusted_rand_score(widget.model.labels_, toy("bridge")[:, 0] > 0) > 0.8
     assert "for the sake of size" in widget.caption.value
 
 
@@ -107,7 +109,6 @@ def test_playgrounds_follow_their_sliders_to_both_ends(method, sliders):
         for end in ("min", "max"):
             for slider in (getattr(widget, name) for name in sliders):
                 slider.value = getattr(slider, end)
-            widget.wait()
             if not re.search("nglab-error.*Lower min_size", html_of(widget)):
                 assert drawn(widget, "path")
             pictures.add(html_of(widget))
@@ -121,3 +122,22 @@ def test_mistyped_names_are_refused():
         playground("mst", "moon")
     with pytest.raises(nglab.InputError, match='no playground for "ng"'):
         playground("ng")
+
+
+def test_the_end_stays_the_end_when_kmeans_takes_longer():
+    widget, lengths = player("kmeans"), []
+    widget.step.value = widget.step.max
+    for _ in range(6):
+        widget.restart()
+        lengths.append(widget.step.max)
+        assert f"Done after {widget.step.max} iteration" in widget.caption.value
+    assert np.diff(lengths).max() > 0
+
+
+@pytest.mark.parametrize("data", TOYS)
+def test_a_few_clusters_have_colors_of_their_own_after_many(data):
+    widget = playground("nearest_neighbor", data)
+    for threshold in (0.1, 0.5, 1, 1.5, 0.2, 1.2):
+        widget.threshold.value = threshold
+        colors = {path.get("stroke") for path in drawn(widget, "path")} & set(PALETTE)
+        assert len(colors) == min(widget.model.labels_.max() + 1, len(PALETTE))
