@@ -1,9 +1,8 @@
 """What preparing the data chose, left out and noticed."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
-from typing import Literal, SupportsInt
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -33,23 +32,3 @@ class Audit:
             '<table class="tex2jax_ignore mathjax_ignore"><thead><tr><th>Kind</th><th>Topic</th>'
             f'<th style="text-align:left">Finding</th></tr></thead><tbody>{rows}</tbody></table>'
         )
-
-
-def listed(items: Iterable[object], most: int = 10, quote: str = '"') -> str:
-    """
-    >>> print(listed("abc"), "|", listed(range(5), most=2, quote=""))
-    "a", "b" and "c" | 0, 1 and 3 more
-    """
-    items = list(items)
-    words = [f"{quote}{item}{quote}" for item in items[:most]]
-    if len(items) > most:
-        words.append(f"{len(items) - most:,} more")
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def counted(number: SupportsInt, noun: str = "row") -> str:
-    """
-    >>> counted(1), counted(1200)
-    ('1 row', '1,200 rows')
-    """
-    return f"{int(number):,} {noun}{'' if number == 1 else 's'}"

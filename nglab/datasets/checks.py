@@ -8,9 +8,10 @@ from pyproj import CRS
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from nglab.datasets.audit import Finding, counted, listed
-from nglab.datasets.numbers import Floats
+from nglab.algorithms._base import Floats
+from nglab.datasets.audit import Finding
 from nglab.datasets.plane import distortion
+from nglab.words import counted, listed, quoted
 
 SKEWED = 3.0
 ALIKE = 0.98
@@ -29,7 +30,7 @@ def check_features(X: Floats, names: pd.Index, ids: pd.Index) -> Iterator[Findin
         skew += np.einsum("ij,ij->j", squared, block) / len(X)
     if len(skewed := names[np.abs(skew) > SKEWED * spread**1.5]):
         text = (
-            f"A few rows lie far from the rest in {listed(skewed)}, and will weigh heavily. "
+            f"A few rows lie far from the rest in {quoted(skewed)}, and will weigh heavily. "
             "For amounts with a long upper tail, prepare.log evens this out."
         )
         yield Finding("caution", "skewed columns", text)
@@ -46,7 +47,7 @@ def check_features(X: Floats, names: pd.Index, ids: pd.Index) -> Iterator[Findin
             pairs = [f'"{a}" with "{b}"' for a, b in zip(names[i], names[j], strict=True)]
             text = (
                 f"Some features say nearly the same (correlation beyond {ALIKE}), which then "
-                f"counts twice: {listed(pairs, 5, '')}."
+                f"counts twice: {listed(pairs, 5)}."
             )
             yield Finding("caution", "similar columns", text)
 
@@ -57,7 +58,7 @@ def check_features(X: Floats, names: pd.Index, ids: pd.Index) -> Iterator[Findin
         culprits = names[np.abs(X[extreme] - mean).argmax(axis=1)]
         rows = [f'"{row}" (in "{name}")' for row, name in zip(ids[extreme], culprits, strict=True)]
         text = (
-            f"So far from the rest that each may take a cluster to itself: {listed(rows, 5, '')}. "
+            f"So far from the rest that each may take a cluster to itself: {listed(rows, 5)}. "
             "Check the values, take logs, or exclude the rows with data.where."
         )
         yield Finding("caution", "extreme rows", text)
@@ -67,14 +68,14 @@ def check_places(
     coords: Floats, adjacency: csr_array, ids: pd.Index, plane: CRS | None
 ) -> Iterator[Finding]:
     if (shared := pd.DataFrame(coords.round(6)).duplicated(keep=False).to_numpy()).any():
-        text = f"{counted(shared.sum())} share their location with another: {listed(ids[shared])}."
+        text = f"{counted(shared.sum())} share their location with another: {quoted(ids[shared])}."
         yield Finding("caution", "duplicate locations", text)
 
     distances = np.hypot(*(coords - np.median(coords, axis=0)).T)
     usual = np.percentile(distances, 90, method="lower")
     if usual and (stray := distances > 30 * usual).any():
         text = (
-            f"Far from all the other rows, and so stretching the maps: {listed(ids[stray])}. "
+            f"Far from all the other rows, and so stretching the maps: {quoted(ids[stray])}. "
             "Check the coordinates, or exclude the rows with data.where."
         )
         yield Finding("caution", "stray locations", text)
@@ -83,7 +84,7 @@ def check_places(
     parts = connected_components(adjacency, directed=False)[0] - alone.sum()
     sentences = []
     if alone.any():
-        sentences.append(f"No neighbor was found for {counted(alone.sum())}: {listed(ids[alone])}.")
+        sentences.append(f"No neighbor was found for {counted(alone.sum())}: {quoted(ids[alone])}.")
     if parts > 1:
         sentences.append(f"The rows with neighbors form {parts:,} parts that do not touch.")
     if sentences:

@@ -33,6 +33,11 @@ class Dataset:
     recipe: Recipe  # With every guess filled in.
     input_hash: str  # SHA-256 of the input files' bytes.
 
+    @property
+    def noun(self) -> str:
+        """What a sentence calls one row."""
+        return "row" if self.coords is None else "place"
+
     def select(self, features: Sequence[str]) -> "Dataset":
         """The same rows with only some of the features."""
         columns = list(self.table.columns)

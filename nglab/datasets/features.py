@@ -4,14 +4,16 @@ from collections import defaultdict
 
 import numpy as np
 
+from nglab.algorithms._base import Floats
 from nglab.datasets import guessing
-from nglab.datasets.audit import Finding, counted, listed
-from nglab.datasets.numbers import Floats, Mask
+from nglab.datasets.audit import Finding
+from nglab.datasets.numbers import Mask
 from nglab.datasets.plane import Projected
 from nglab.datasets.recipe import Prepare
 from nglab.datasets.sheet import Rows
 from nglab.datasets.variables import Variables
 from nglab.errors import InputError
+from nglab.words import counted, listed, quoted
 
 UNLISTED = "unlisted columns"  # The topic of findings on columns that the study itself passes over.
 
@@ -55,7 +57,7 @@ def choose_features(
     in_formulas = set(variables.read)
     topic = "columns" if given is None else UNLISTED
     findings = [
-        Finding("left out", topic, f"Not used, as {reason}: {listed(unused, 30)}.")
+        Finding("left out", topic, f"Not used, as {reason}: {quoted(unused, 30)}.")
         for reason, names in reasons.items()
         if (unused := [name for name in names if name not in in_formulas])
     ]
@@ -98,7 +100,7 @@ def fill_gaps(table: Floats, features: list[str]) -> list[Finding]:
         if (gaps := np.isnan(values)).any():
             values[gaps] = np.median(values[~gaps])
             filled.append(f'{gaps.sum():,} in "{name}"')
-    text = f"Missing values are filled with the column's median: {listed(filled, 30, '')}."
+    text = f"Missing values are filled with the column's median: {listed(filled, 30)}."
     return [Finding("caution", "missing values", text)] if filled else []
 
 
@@ -125,7 +127,7 @@ def scale(table: Floats, features: list[str], spec: Prepare) -> tuple[Floats, Fi
             center, spread = values.mean(), values.std()
         values -= center
         values /= spread
-    text = f"{counted(len(features), 'feature')}: {listed(features, 50)}. "
+    text = f"{counted(len(features), 'feature')}: {quoted(features, 50)}. "
     if logs := [name for name in features if name in spec.log]:
-        text += f"The logarithm, log(1 + x), is taken of {listed(logs, 50)}. "
+        text += f"The logarithm, log(1 + x), is taken of {quoted(logs, 50)}. "
     return np.ascontiguousarray(X), Finding("chosen", "features", text + _SCALES[spec.scale])

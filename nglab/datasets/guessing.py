@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from nglab.algorithms._base import Floats
 from nglab.datasets.audit import Finding
 from nglab.datasets.layout import UNNAMED
-from nglab.datasets.numbers import MISSING, Floats, Mask, matches
+from nglab.datasets.numbers import MISSING, Mask, matches
 from nglab.datasets.sheet import Rows, Sheet, fold
 
 _PLACES = (

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from nglab.datasets.audit import Finding, counted, listed
+from nglab.datasets.audit import Finding
 from nglab.datasets.guessing import is_counter, is_named_as_code
 from nglab.datasets.locating import Located, locate, only
 from nglab.datasets.numbers import Mask, plain_digits
@@ -14,6 +14,7 @@ from nglab.datasets.reading import read
 from nglab.datasets.recipe import Boundaries
 from nglab.datasets.sheet import Rows, Sheet, fold
 from nglab.errors import InputError
+from nglab.words import counted, quoted
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def _guess_keys(
     ):
         raise InputError(
             f"It is not clear which columns join {table.name} to {shapes.name}. Set data.id, and "
-            f"set boundaries.id to one of {listed(shapes.columns, 20)}."
+            f"set boundaries.id to one of {quoted(shapes.columns, 20)}."
         )
     return best[0]
 
@@ -124,8 +125,8 @@ def join(table: Sheet, rows: Rows, spec: Boundaries, id_is_given: bool) -> Joine
     parts = np.flatnonzero(right.isin(wanted) & (right != ""))
     if not parts.size:
         raise InputError(
-            f'No ID in column "{our}" of {table.name} ({listed(wanted.head(3))}) is in column '
-            f'"{their}" of {shapes.name} ({listed(right.head(3))}). '
+            f'No ID in column "{our}" of {table.name} ({quoted(wanted.head(3))}) is in column '
+            f'"{their}" of {shapes.name} ({quoted(right.head(3))}). '
             "Check data.id and boundaries.id."
         )
     located = locate(shapes, parts, "boundaries", spec.crs)
@@ -141,11 +142,11 @@ def join(table: Sheet, rows: Rows, spec: Boundaries, id_is_given: bool) -> Joine
             .agg(lambda s: shapely.union_all(shapely.make_valid(s.to_numpy())))
         )
         by_id = pd.concat([by_id[~repeated], merged.astype(object)])
-        text = f"In {shapes.name}, shapes that share an ID are merged: {listed(merged.index)}."
+        text = f"In {shapes.name}, shapes that share an ID are merged: {quoted(merged.index)}."
         findings.append(Finding("caution", "join", text))
     if len(spare := _ids(shapes, their)[~right.isin(left)].unique()):
         text = f"{counted(len(spare), 'ID')} of {shapes.name} had no row in {table.name}: "
-        findings.append(Finding("left out", "join", f"{text}{listed(spare, 100)}."))
+        findings.append(Finding("left out", "join", f"{text}{quoted(spare, 100)}."))
     position = by_id.index.get_indexer(wanted)
     settings = shapes.settings | {"id": their}
     settings |= {"crs": located.settings["crs"]} if "crs" in located.settings else {}

@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nglab.datasets.audit import Finding, counted, listed
+from nglab.datasets.audit import Finding
 from nglab.datasets.numbers import MISSING, Mask, looks_like_number, matches, plain_digits
 from nglab.datasets.sheet import Sheet, check_size, heading
 from nglab.errors import InputError
+from nglab.words import counted, listed
 
 Row = list[str]
 
@@ -136,11 +137,11 @@ def to_sheet(name: str, rows: Iterator[Row], separator: str = "") -> Sheet:
     if start > 1 or notes.any():
         text = f"The table in {name} starts at row {start + 1}, below its headings."
         if notes.any():
-            text += f" Read as notes, not as data: row {listed(numbers[notes], quote='')}."
+            text += f" Read as notes, not as data: row {listed(numbers[notes])}."
         sheet.findings.append(Finding("chosen", "layout", text))
     if (short := numbers[data & (np.array(lengths) < named)]).size:
         text = (
-            f"{name} has {counted(len(short))} with too few cells (row {listed(short, quote='')}). "
+            f"{name} has {counted(len(short))} with too few cells (row {listed(short)}). "
             "The last columns count as blank there; check that no value has slipped to the left."
         )
         sheet.findings.append(Finding("caution", "layout", text))

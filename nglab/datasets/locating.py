@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
+from nglab.algorithms._base import Floats
 from nglab.datasets import guessing
 from nglab.datasets.audit import Finding
-from nglab.datasets.numbers import Floats, Mask
+from nglab.datasets.numbers import Mask
 from nglab.datasets.sheet import Rows, Sheet
 from nglab.errors import InputError
 

@@ -6,9 +6,9 @@ import shapely
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from nglab.algorithms._base import Floats
 from nglab.algorithms._neighbors import delaunay, symmetric
 from nglab.datasets.locating import Shapes
-from nglab.datasets.numbers import Floats
 
 # Gaps, as shares of the smaller polygon's width (the square root of its area).
 ROUNDING = 1e-5

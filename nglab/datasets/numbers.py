@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from nglab.algorithms._base import Floats
+
 Mask = NDArray[np.bool_]
 
 MISSING = (

@@ -6,10 +6,12 @@ import numpy as np
 import shapely
 from pyproj import CRS, Geod, Transformer
 
-from nglab.datasets.audit import Finding, counted
+from nglab.algorithms._base import Floats
+from nglab.datasets.audit import Finding
 from nglab.datasets.locating import WGS84, Shapes
-from nglab.datasets.numbers import Floats, Mask
+from nglab.datasets.numbers import Mask
 from nglab.errors import InputError
+from nglab.words import counted
 
 GEOD = Geod(ellps="WGS84")
 

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from nglab.algorithms._base import Floats
 from nglab.datasets import checks, features, guessing
-from nglab.datasets.audit import Audit, Finding, counted, listed
+from nglab.datasets.audit import Audit, Finding
 from nglab.datasets.dataset import Dataset
 from nglab.datasets.expressions import Expression, quote_name, truth
 from nglab.datasets.joining import join
 from nglab.datasets.locating import Located, locate, only
 from nglab.datasets.neighbors import find_neighbors
-from nglab.datasets.numbers import Floats, Mask
+from nglab.datasets.numbers import Mask
 from nglab.datasets.plane import Projected, project
 from nglab.datasets.reading import Wanted, input_files, read
 from nglab.datasets.recipe import MOST_LOST, Recipe
@@ -24,6 +25,7 @@ from nglab.datasets.services import measure_access
 from nglab.datasets.sheet import check_size, fold
 from nglab.datasets.variables import NO_VALUE, Variables
 from nglab.errors import InputError
+from nglab.words import counted, listed, quoted
 
 _TOTAL = "a total of other rows"
 _NOWHERE = "no usable location"
@@ -219,11 +221,11 @@ class _Preparation:
             more = f" {counted(len(repeats), 'ID')} repeat in all." if len(repeats) > 1 else ""
             raise InputError(
                 f'{sheet.name}: the ID "{repeats[0]}" in column "{sheet.id_column}" is in rows '
-                f"{listed(numbers[ids == repeats[0]], quote='')}.{more}\nCorrect it, keep one with "
+                f"{listed(numbers[ids == repeats[0]])}.{more}\nCorrect it, keep one with "
                 'data.where, or set data.id to another column ("" numbers the rows).'
             )
         if len(unnamed := index[blank & is_live]):
-            text = f"Rows without an ID go by their place in the file: {listed(unnamed)}."
+            text = f"Rows without an ID go by their place in the file: {quoted(unnamed)}."
             self.findings.append(Finding("caution", "ID", text))
         return index
 
@@ -244,7 +246,7 @@ class _Preparation:
             columns = [located.settings[axis] for axis in "xy" if axis in located.settings]
             raise InputError(
                 f"{self.sheet.name}: {nowhere.sum():,} of {counted(len(nowhere))} have {_NOWHERE} "
-                f"in {listed(columns) or 'their shapes'}.\nChoose the rows with data.where, or set "
+                f"in {quoted(columns) or 'their shapes'}.\nChoose the rows with data.where, or set "
                 'data.x = "" and data.y = "" to cluster without locations.'
             )
         return places
@@ -283,16 +285,16 @@ class _Preparation:
             variables.values(name)
 
         if coded := [n for n in sorted(variables.read) if sheet.parsed(n).coded[self.live].any()]:
-            text = f"Codes such as -9999 count as missing values in {listed(coded)}."
+            text = f"Codes such as -9999 count as missing values in {quoted(coded)}."
             self.findings.append(Finding("caution", "missing values", text))
         if bounded := [name for name in sorted(variables.read) if sheet.parsed(name).bounded]:
-            text = f'Open ends such as "250+" and "10-" count as 250 and 10 in {listed(bounded)}.'
+            text = f'Open ends such as "250+" and "10-" count as 250 and 10 in {quoted(bounded)}.'
             self.findings.append(Finding("caution", "open ends", text))
         if self.alive.any():
             self.lost |= features.rows_with_gaps(variables, names, self.alive, recipe.prepare)
         used = self.alive
         if used.sum() < 2:
-            causes = listed((reason for reason, rows in self.lost.items() if rows.any()), quote="")
+            causes = listed((reason for reason, rows in self.lost.items() if rows.any()))
             raise InputError(
                 f"{sheet.name} leaves {counted(used.sum())} to cluster, and at least 2 are needed."
                 + (f" The others are left out for {causes}." if causes else "")
@@ -303,11 +305,11 @@ class _Preparation:
         self.findings += features.fill_gaps(table, names)
         constant = np.array([guessing.is_constant(column) for column in table.T])
         if constant.all():
-            raise InputError(f"{sheet.name}: all rows are the same in {listed(names)}.")
+            raise InputError(f"{sheet.name}: all rows are the same in {quoted(names)}.")
         if constant.any():
             text = "Not used, as the value is the same in every row that is clustered: "
             self.findings.append(
-                Finding("left out", "columns", f"{text}{listed(np.array(names)[constant])}.")
+                Finding("left out", "columns", f"{text}{quoted(np.array(names)[constant])}.")
             )
             table = table[:, ~constant]
         return table, [name for name, same in zip(names, constant, strict=True) if not same]
@@ -325,14 +327,14 @@ class _Preparation:
         if (rows := np.flatnonzero(reasons != "")).size:
             reasons[rows] = [f"; {NO_VALUE}{columns[2:]}" for columns in reasons[rows]]
             counts = [f"{len(lost):,} in {column}" for column, lost in gaps.items() if lost.size]
-            text = f"Values are missing in {counted(len(rows))}: {listed(shown[rows])}. "
-            text += f"By column: {listed(counts, 30, '')}."
+            text = f"Values are missing in {counted(len(rows))}: {quoted(shown[rows])}. "
+            text += f"By column: {listed(counts, 30)}."
             self.findings.append(Finding("left out", "missing values", text))
         for reason, rows in causes.items():
             if rows.size:
                 reasons[rows] += f"; {reason}"
                 most = 100 if reason.startswith("no shape") else 10
-                text = f"{counted(len(rows))} ({reason}): {listed(shown[rows], most)}."
+                text = f"{counted(len(rows))} ({reason}): {quoted(shown[rows], most)}."
                 self.findings.append(Finding("left out", "rows", text))
         left_out = pd.Series(reasons, ids, "str", "left_out")[reasons != ""].str[2:]
         text = f"{len(ids) - len(left_out):,} of {counted(len(ids))} are clustered."
@@ -344,6 +346,5 @@ class _Preparation:
         digest = hashlib.sha256()
         for path in self.files:
             with path.open("rb") as file:
-                while block := file.read(2**20):
-                    digest.update(block)
+                hashlib.file_digest(file, lambda: digest)
         return digest.hexdigest()

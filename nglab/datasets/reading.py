@@ -22,11 +22,12 @@ from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from nglab.datasets import guessing, layout
-from nglab.datasets.audit import Finding, listed
+from nglab.datasets.audit import Finding
 from nglab.datasets.numbers import EXACT, looks_like_number
 from nglab.datasets.recipe import Recipe, Source
 from nglab.datasets.sheet import Sheet, check_size, match_name
 from nglab.errors import InputError
+from nglab.words import quoted
 
 Wanted = Callable[[str], bool] | None  # Which columns of a large file are worth reading.
 
@@ -116,7 +117,7 @@ def _choose(source: Source, key: str, names: list[str], likely: list[str]) -> st
         raise InputError(f"{source.path.name} holds no table that nglab reads.")
     problem = "several tables" if source.layer is None else f'no table "{source.layer}"'
     raise InputError(
-        f"{source.path.name} has {problem}. Set {key}.layer to one of {listed(names)}."
+        f"{source.path.name} has {problem}. Set {key}.layer to one of {quoted(names)}."
     )
 
 

@@ -9,15 +9,16 @@ import shapely
 from pyproj import CRS
 from scipy.spatial import KDTree
 
-from nglab.datasets.audit import Finding, counted
+from nglab.algorithms._base import Floats
+from nglab.datasets.audit import Finding
 from nglab.datasets.guessing import words
 from nglab.datasets.locating import NO_CRS, WGS84, locate
-from nglab.datasets.numbers import Floats
 from nglab.datasets.plane import GEOD, Projected, directions, project, transform
 from nglab.datasets.reading import read
 from nglab.datasets.recipe import Services
 from nglab.datasets.sheet import Sheet, fold
 from nglab.errors import InputError, suggest
+from nglab.words import counted
 
 _KIND_NAMES = ("kind", "type", "category", "amenity", "fclass", "class", "service", "نوع")
 _MAX_KINDS = 50

@@ -7,7 +7,8 @@ import pandas as pd
 from pandas.io.formats.style import Styler
 
 from nglab.plotting.style import MOST_LISTED, number
-from nglab.study import SCORE_TITLES, Result, Skipped, fitted, profiles, score_table
+from nglab.study import SCORE_TITLES, Result, Skipped, profiles, score_table
+from nglab.study.results import score_notes
 
 
 def table(frame: pd.DataFrame, caption: str | None = None) -> Styler:
@@ -25,14 +26,7 @@ def score_summary(results: Iterable[Result | Skipped]) -> Styler:
     """Each method's scores. The caption says why any is missing, misleading or only estimated."""
     results = list(results)
     notes = [repr(result) for result in results if isinstance(result, Skipped)]
-    lopsided = [fit.title for fit in fitted(results) if fit.sizes.max() > 0.9 * len(fit.labels)]
-    if lopsided:
-        notes.append(
-            f"{', '.join(lopsided)}: one cluster holds over 90% of the rows, so high silhouettes "
-            "or neighbor agreement do not show useful groups."
-        )
-    if any(result.sampled for result in fitted(results)):
-        notes.append("Silhouettes are estimated from a seeded sample, stratified by cluster.")
+    notes += score_notes(results)
     frame = score_table(results).dropna(axis="columns", how="all").rename(columns=SCORE_TITLES)
     decimals = frame.select_dtypes("float").columns
     return table(frame, " ".join(notes)).format("{:.3f}", subset=decimals, na_rep="undefined")

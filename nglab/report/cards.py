@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nglab.plotting.style import cluster_colors, number
-from nglab.report.words import counted, noun, percent
 from nglab.study import Profiles, Result, Stability, profiles
 from nglab.study.profiles import service_features
+from nglab.words import counted, percent
 
 MOST_CARDS = 40  # For one method. Clusters are numbered by size, so these are the largest.
 _TRAITS = 4
@@ -55,7 +55,7 @@ def deck(result: Result, stability: Stability | None) -> Deck:
             cluster,
             described.names[cluster],
             colors[cluster],
-            counted(size, noun(data)),
+            counted(size, data.noun),
             percent(size / len(data.X)),
             [
                 Trait(

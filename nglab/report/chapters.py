@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote
 import nh3
 from latex2mathml.converter import convert
 from markupsafe import Markup
-from nbconvert.filters.ansi import strip_ansi
+from nbconvert.filters import strip_ansi
 from nbconvert.filters.markdown_mistune import InvalidNotebook, IPythonRenderer, MarkdownWithMath
 from nbformat import NotebookNode
 from PIL import Image

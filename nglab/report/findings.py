@@ -9,13 +9,12 @@ import numpy as np
 from nglab.datasets import Audit, Dataset
 from nglab.datasets.features import UNLISTED
 from nglab.report.analysis import Analysis
-from nglab.report.words import counted, listed, noun, percent, signed
 from nglab.study import METHODS, Result, profiles
 from nglab.study.count import WORTHWHILE
-from nglab.study.results import SILHOUETTE_SAMPLE
+from nglab.study.results import score_notes
+from nglab.words import counted, listed, percent, signed
 
 SAME = 0.02  # Shares that differ by less than this are called about the same.
-LOPSIDED = 0.9  # A cluster with this share of the rows leaves nothing but outliers to the others.
 SCATTERED = 30  # More clusters than this are no longer a typology.
 
 SEPARATION = ((0.5, "well"), (0.25, "moderately"), (0, "only weakly"))  # By attribute silhouette.
@@ -63,7 +62,7 @@ def remarks(data: Dataset) -> Audit:
 
 def about_data(analysis: Analysis) -> list[Point]:
     data = analysis.study.data
-    thing, (used, features), lost = noun(data), data.X.shape, len(data.left_out)
+    thing, (used, features), lost = data.noun, data.X.shape, len(data.left_out)
     lead = f"{counted(used, thing)} were grouped on {counted(features, 'variable')}."
     text = ["The study covers only rows that pass its filter."] if data.recipe.data.where else []
     if lost:
@@ -116,7 +115,7 @@ def about_clusters(analysis: Analysis) -> list[Point]:
     """How distinct the first method's clusters are."""
     if not analysis.results:
         return [Point("No method could run on this data.", "The reasons are below.")]
-    result, thing = analysis.results[0], noun(analysis.study.data)
+    result, thing = analysis.results[0], analysis.study.data.noun
     if result.n_clusters == 1:
         return [Point(f"With {result.title}, all {thing}s fall into one cluster.", "")]
     score = result.scores["silhouette_attribute"]
@@ -143,21 +142,14 @@ def about_stability(analysis: Analysis) -> list[Point]:
     if not analysis.stabilities:
         return []
     first, *others = analysis.stabilities.values()
-    k, weak = first.result.n_clusters, first.unstable
-    if len(weak) in (0, k):
-        every = "both" if k == 2 else f"all {k:,}"
-        verdict = f"{every} clusters are {'unstable' if weak else 'stable'}"
-    else:
-        verdict = f"cluster {weak[0]} is" if len(weak) == 1 else f"clusters {listed(weak)} are"
-        verdict += " unstable"
     text = (
         f"The method was run again {first.n_refits} times, each on a random part of the "
-        f"{noun(analysis.study.data)}s. A cluster is stable if it comes back with largely the same "
+        f"{analysis.study.data.noun}s. A cluster is stable if it comes back with largely the same "
         "members. No decision should rest on the exact borders of an unstable one."
     )
     if shaky := [x.result.title for x in others if len(x.unstable) > x.result.n_clusters / 2]:
         text += f" Of the other methods, most or all clusters are unstable with {listed(shaky)}."
-    return [Point(f"With {first.result.title}, {verdict}.", text)]
+    return [Point(f"With {first.result.title}, {first.verdict}.", text)]
 
 
 def about_space(analysis: Analysis) -> list[Point]:
@@ -232,7 +224,7 @@ def _same(result: Result, methods: int) -> str:
     return f"{'has' if methods == 1 else 'have'} about the same {scores}"
 
 
-def score_notes(analysis: Analysis) -> list[str]:
+def about_scores(analysis: Analysis) -> list[str]:
     """What a reader must know before comparing the scores."""
     notes, study = [], analysis.study
     if any(result.key == "cng" for result in analysis.results) and study.decided["tuned_spatial"]:
@@ -245,22 +237,10 @@ def score_notes(analysis: Analysis) -> list[str]:
             "The methods differ in their number of clusters. More clusters tend to explain more "
             "variance, so compare those scores with care."
         )
-    if lopsided := [
-        x.title for x in analysis.results if LOPSIDED <= x.sizes.max() / x.sizes.sum() < 1
-    ]:
-        notes.append(
-            f"With {listed(lopsided)}, nearly everything is in one cluster. That can earn high "
-            "scores even if it only splits off outliers."
-        )
     for result in analysis.results:
         if result.key == "regions" and result.scores["pieces"] > result.n_clusters:
             notes.append(REGIONS_NOTE)
-    if any(result.sampled for result in analysis.results):
-        notes.append(
-            f"With {counted(len(study.data.X), noun(study.data))}, the silhouettes are estimates: "
-            f"distances were measured to a sample of about {SILHOUETTE_SAMPLE:,}."
-        )
-    return notes
+    return notes + score_notes(analysis.results)
 
 
 def sees_locations(result: Result) -> bool:
@@ -273,12 +253,12 @@ def _full_title(result: Result) -> str:
 
 
 def _flaw(result: Result) -> str | None:
-    thing, sizes = noun(result.data), result.sizes
+    thing, sizes = result.data.noun, result.sizes
     if result.n_clusters == 1:
         return f"puts all {thing}s in one cluster"
-    if (share := sizes.max() / sizes.sum()) >= LOPSIDED:
+    if result.lopsided:
         return (
-            f"puts {percent(share)} of the {thing}s in one cluster, and only "
+            f"puts {percent(sizes.max() / sizes.sum())} of the {thing}s in one cluster, and only "
             f"{sizes.sum() - sizes.max():,} in the other"
             + (f" {result.n_clusters - 1:,}" if result.n_clusters > 2 else "")
         )

@@ -13,7 +13,6 @@ from nglab.datasets import Dataset
 from nglab.plotting.shapes import Outlines
 from nglab.plotting.style import NO_DATA, number
 from nglab.report.cards import Deck
-from nglab.report.words import noun
 
 MOST_VERTICES = 1_000_000  # Outlines are simplified until they have no more, as far as they can be.
 MOST_VALUES = 3_000_000  # Rows times features. Above it, a place shows only its name and cluster.
@@ -28,7 +27,7 @@ def map_data(data: Dataset, decks: list[Deck]) -> str:
     content = {
         **_shapes(data.geometry[ids].to_numpy(), len(data.X)),
         "metric": data.geometry.crs is not None,
-        "noun": noun(data),
+        "noun": data.noun,
         "noData": NO_DATA,
         "ids": ids.tolist(),
         "names": None if data.names is None else data.names[ids].fillna("").tolist(),

@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 
-from nglab import bundled
+from nglab import bundled, words
 from nglab.plotting.style import NO_DATA, number
-from nglab.report import findings, words
+from nglab.report import findings
 from nglab.report.analysis import Analysis
 from nglab.report.cards import deck
 from nglab.report.chapters import Chapter, anchor
@@ -58,7 +58,7 @@ def write_report(analysis: Analysis, chapters: list[Chapter], path: Path) -> Non
         today=date.today().isoformat(),
         study=study,
         data=data,
-        noun=words.noun(data),
+        noun=data.noun,
         mapped=data.geometry is not None,
         points=[
             *findings.about_data(analysis),
@@ -68,7 +68,7 @@ def write_report(analysis: Analysis, chapters: list[Chapter], path: Path) -> Non
             *findings.about_space(analysis),
         ],
         methods=findings.about_methods(analysis),
-        notes=findings.score_notes(analysis),
+        notes=findings.about_scores(analysis),
         sees_locations=findings.sees_locations,
         threshold=THRESHOLD,
         skipped=analysis.skipped,

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
@@ -18,6 +17,7 @@ import papermill
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
+from nbconvert.filters import strip_ansi
 from nbformat import NotebookNode
 from papermill.translators import PythonTranslator
 
@@ -172,7 +172,7 @@ def _execute(
             )
         except papermill.PapermillExecutionError as error:
             kind = InputError if error.ename == "InputError" else RunError
-            cause = re.sub(r"\x1b\[[\d;]*m", "", f"{error.ename}: {error.evalue}")
+            cause = strip_ansi(f"{error.ename}: {error.evalue}")
             cell = "\n".join(f"    {line}" for line in error.source.splitlines()[:12])
             raise kind(f"{name} failed. {cause}\nIn this cell:\n{cell}") from error
         except CellTimeoutError as error:

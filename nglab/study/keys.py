@@ -10,13 +10,7 @@ from pydantic import BaseModel, ValidationError
 from nglab.errors import InputError, suggest
 from nglab.study.settings import METHOD_KEYS, Settings
 
-_COLUMNS = (
-    "id",
-    "label",
-    "x",
-    "y",
-    "kind",
-)  # For these keys, "" says that there is no such column.
+_COLUMNS = ("id", "label", "x", "y", "kind")  # For these keys, "" says that there is none.
 
 
 def validate(values: Mapping[str, Any], source: str = "") -> Settings:

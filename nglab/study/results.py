@@ -12,9 +12,11 @@ from nglab import algorithms
 from nglab.algorithms._base import Floats, Ints
 from nglab.datasets import Dataset
 from nglab.study.methods import QUADRATIC_LIMIT
+from nglab.words import counted, listed
 
 SPACES = ("attribute", "geographic", "joint")
 SILHOUETTE_SAMPLE = 4_000  # Rows that distances are measured to, above QUADRATIC_LIMIT.
+LOPSIDED = 0.9  # A cluster with this share of the rows leaves nothing but outliers to the others.
 SCORE_TITLES = {
     "n_clusters": "Clusters",
     "silhouette_attribute": "Attribute silhouette",
@@ -45,6 +47,11 @@ class Result:
     @property
     def sizes(self) -> Ints:
         return np.bincount(self.labels)
+
+    @property
+    def lopsided(self) -> bool:
+        """Whether one of several clusters holds nearly all rows."""
+        return self.n_clusters > 1 and self.sizes.max() / len(self.labels) >= LOPSIDED
 
     @property
     def sampled(self) -> bool:
@@ -118,6 +125,22 @@ def score_table(results: Iterable[Result | Skipped]) -> pd.DataFrame:
     rows = [result.scores for result in done]
     table = pd.DataFrame(rows, index=[result.title for result in done], columns=list(SCORE_TITLES))
     return table.astype({"pieces": "Int64"})
+
+
+def score_notes(results: Iterable[Result | Skipped]) -> list[str]:
+    """What makes any of these results' scores misleading, or only estimates."""
+    notes, done = [], fitted(results)
+    if lopsided := [result.title for result in done if result.lopsided]:
+        notes.append(
+            f"With {listed(lopsided)}, nearly everything is in one cluster. That can earn high "
+            "scores even if it only splits off outliers."
+        )
+    if data := next((result.data for result in done if result.sampled), None):
+        notes.append(
+            f"With {counted(len(data.X), data.noun)}, the silhouettes are estimates: distances "
+            f"were measured to a sample of about {SILHOUETTE_SAMPLE:,}, stratified by cluster."
+        )
+    return notes
 
 
 def _points(data: Dataset, space: str) -> Floats | None:

@@ -18,6 +18,7 @@ from nglab.errors import InputError
 from nglab.study.methods import METHODS
 from nglab.study.results import Result
 from nglab.study.study import Study
+from nglab.words import listed
 
 THRESHOLD = 0.75  # The least that a stable cluster scores: Hennig's guideline for the plain index.
 MOST_SAMPLED = 15_000  # Rows in one refit, unless more are needed to use every row once.
@@ -51,12 +52,14 @@ class Stability:
         sample = "half" if self.n_sampled == n // 2 else f"{self.n_sampled:,}"
         failed = f" ({self.n_failed} of which found no clusters)" if self.n_failed else ""
         return (
-            f"{title}: {self._verdict()} over {self.n_refits} refits on {sample} of the {n:,} "
+            f"{title}: {self.verdict} over {self.n_refits} refits on {sample} of the {n:,} "
             f"rows{failed}; overall agreement is {self.overall:z.2f}, where 1 is perfect."
         )
 
-    def _verdict(self) -> str:
-        k, weak = self.result.n_clusters, [str(number) for number in self.unstable]
+    @property
+    def verdict(self) -> str:
+        """Which clusters are unstable, as part of a sentence."""
+        k, weak = self.result.n_clusters, self.unstable
         if len(weak) in (0, k):
             every = "both" if k == 2 else f"all {k:,}"
             return f"{every} clusters are {'unstable' if weak else 'stable'}"
@@ -64,7 +67,7 @@ class Stability:
             return f"cluster {weak[0]} is unstable"
         if len(weak) > _MOST_NAMED:
             return f"{len(weak):,} of the {k:,} clusters are unstable"
-        return f"clusters {', '.join(weak[:-1])} and {weak[-1]} are unstable"
+        return f"clusters {listed(weak, _MOST_NAMED)} are unstable"
 
 
 def stability(study: Study, key: str, n_refits: int = 10) -> Stability:

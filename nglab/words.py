@@ -2,20 +2,35 @@
 
 from collections.abc import Iterable
 from math import isnan
-
-from nglab.datasets import Dataset
-
-
-def noun(data: Dataset) -> str:
-    return "row" if data.coords is None else "place"
+from typing import SupportsInt
 
 
-def counted(number: float, thing: str) -> str:
+def counted(number: SupportsInt, noun: str = "row") -> str:
     """
-    >>> counted(1, "row"), counted(1200, "row")
-    ('1 row', '1,200 rows')
+    >>> counted(1), counted(1200, "place")
+    ('1 row', '1,200 places')
     """
-    return f"{number:,.0f} {thing}{'' if number == 1 else 's'}"
+    return f"{int(number):,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Iterable[object], most: int = 12, quote: str = "") -> str:
+    """
+    >>> listed("abc"), listed("abcde", most=3)
+    ('a, b and c', 'a, b, c and 2 more')
+    """
+    items = list(items)
+    words = [f"{quote}{item}{quote}" for item in items[:most]]
+    if len(items) > most:
+        words.append(f"{len(items) - most:,} more")
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(items: Iterable[object], most: int = 10) -> str:
+    """
+    >>> print(quoted("ab"))
+    "a" and "b"
+    """
+    return listed(items, most, '"')
 
 
 def percent(share: float) -> str:
@@ -40,14 +55,3 @@ def signed(value: float) -> str:
     if isnan(value):
         return "undefined"
     return f"{value:+.2f}".replace("-", "−") if round(value, 2) else "0.00"
-
-
-def listed(items: Iterable[object], most: int = 12) -> str:
-    """
-    >>> listed("abc"), listed("abcde", most=3)
-    ('a, b and c', 'a, b, c and 2 more')
-    """
-    words = [str(item) for item in items]
-    if len(words) > most:
-        words[most:] = [f"{len(words) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
