@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from nglab.algorithms._base import Floats
-from nglab.datasets import guessing
+from nglab.datasets import screening
 from nglab.datasets.audit import Finding
 from nglab.datasets.numbers import Mask
 from nglab.datasets.plane import Projected
@@ -41,12 +41,12 @@ def choose_features(
     for name in sheet.columns:
         if name in settled:
             continue
-        reason = guessing.why_not_feature(sheet, name, variables.rows, everything)
+        reason = screening.why_not_feature(sheet, name, variables.rows, everything)
         if not reason and places is not None:
             values = sheet.parsed(name).values[variables.rows]
-            if guessing.repeats_geometry(name, values, places.centers):
+            if screening.repeats_geometry(name, values, places.centers):
                 reason = "the values are coordinates"
-            elif guessing.repeats_geometry(name, values, places.areas[:, None]):
+            elif screening.repeats_geometry(name, values, places.areas[:, None]):
                 reason = "the values measure the shapes"
         reasons[reason].append(name)
     others = reasons.pop("", [])

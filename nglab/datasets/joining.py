@@ -7,7 +7,7 @@ import pandas as pd
 import shapely
 
 from nglab.datasets.audit import Finding
-from nglab.datasets.guessing import is_counter, is_named_as_code
+from nglab.datasets.codes import is_counter, is_named_as_code
 from nglab.datasets.locating import Located, locate, only
 from nglab.datasets.numbers import Mask, plain_digits
 from nglab.datasets.reading import read

@@ -10,8 +10,8 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from nglab.algorithms._base import Floats
-from nglab.datasets import guessing
 from nglab.datasets.audit import Finding
+from nglab.datasets.axes import guess_axes, is_wkt, says_degrees
 from nglab.datasets.numbers import Mask
 from nglab.datasets.sheet import Rows, Sheet
 from nglab.errors import InputError
@@ -56,13 +56,13 @@ def locate(
         if x and y:
             x, y = sheet.find(x, f"{key}.x"), sheet.find(y, f"{key}.y")
         else:
-            x, y = guessing.guess_axes(sheet)
+            x, y = guess_axes(sheet)
         if not x:
             return None
         way_out = f', or set {key}.x and {key}.y to other columns ("" for none)'
         xy = np.column_stack([sheet.numbers(name, rows, way_out) for name in (x, y)])
         shapes = shapely.points(xy)
-        stated = WGS84 if guessing.says_degrees(x) else None
+        stated = WGS84 if says_degrees(x) else None
         settings, where = {"x": x, "y": y}, f'"{x}" and "{y}"'
     bounds = shapely.bounds(shapes)
     usable = np.isfinite(bounds).all(axis=1)
@@ -106,7 +106,7 @@ def _outlines(sheet: Sheet) -> gpd.GeoSeries | None:
     if sheet.shapes is not None and not sheet.shapes.isna().all():
         return sheet.shapes
     for name in sheet.columns:
-        if guessing.is_wkt(sheet, name):
+        if is_wkt(sheet, name):
             return gpd.GeoSeries(shapely.from_wkt(sheet.texts(name), on_invalid="ignore"))
     return None
 

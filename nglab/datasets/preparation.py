@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from nglab.algorithms._base import Floats
-from nglab.datasets import checks, features, guessing
+from nglab.datasets import axes, checks, codes, features, screening, totals
 from nglab.datasets.audit import Audit, Finding
 from nglab.datasets.dataset import Dataset
 from nglab.datasets.expressions import Expression, quote_name, truth
@@ -67,9 +67,9 @@ class _Preparation:
         self.guessed: dict[str, Any] = dict(sheet.settings)  # For [data].
         self.tables: dict[str, Any] = {}  # The recipe's other tables, where guesses changed them.
 
-        totals = guessing.total_rows(sheet, spec.where or "")
-        sheet.totals = np.flatnonzero(totals)
-        self.everything = self.live = np.flatnonzero(~totals)
+        named = totals.total_rows(sheet, spec.where or "")
+        sheet.totals = np.flatnonzero(named)
+        self.everything = self.live = np.flatnonzero(~named)
         self.rows = np.arange(len(sheet))
         if self.where:
             result = Variables(sheet, self.live, self.derived).evaluate(self.where)[0]
@@ -81,7 +81,7 @@ class _Preparation:
                 text += f" For {counted(unknown)} it failed on a missing value."
             self.findings.append(Finding("chosen", "rows", text))
         numeric = (sheet.parsed(name) for name in sheet.columns if sheet.is_numeric(name))
-        levels = guessing.sum_rows(column.values[self.live] for column in numeric)
+        levels = totals.sum_rows(column.values[self.live] for column in numeric)
         for row, times in levels.items():
             if times > 1:
                 raise InputError(
@@ -105,7 +105,9 @@ class _Preparation:
         for expression in filter(None, [self.where, *self.derived.values()]):
             names += expression.names.values()
         folded = {fold(name) for name in names if name}
-        return lambda name: fold(name) in folded or guessing.may_be_guessed(name)
+        return lambda name: (
+            fold(name) in folded or codes.may_identify(name) or axes.may_locate(name)
+        )
 
     @property
     def alive(self) -> Mask:
@@ -183,11 +185,11 @@ class _Preparation:
     def _identify_and_locate(self) -> Located | None:
         spec, sheet, boundaries = self.recipe.data, self.sheet, self.recipe.boundaries
         if spec.id is None:
-            sheet.id_column = guessing.guess_id(sheet, self.live, self.everything)
+            sheet.id_column = codes.guess_id(sheet, self.live, self.everything)
         else:
             sheet.id_column = spec.id and sheet.find(spec.id, "data.id")
         if spec.label is None:
-            label = guessing.guess_label(sheet)
+            label = codes.guess_label(sheet)
         else:
             label = spec.label and sheet.find(spec.label, "data.label")
         located: Located | None
@@ -303,7 +305,7 @@ class _Preparation:
         for column, name in zip(table.T, names, strict=True):
             column[:] = variables.values(name)[used]
         self.findings += features.fill_gaps(table, names)
-        constant = np.array([guessing.is_constant(column) for column in table.T])
+        constant = np.array([screening.is_constant(column) for column in table.T])
         if constant.all():
             raise InputError(f"{sheet.name}: all rows are the same in {quoted(names)}.")
         if constant.any():

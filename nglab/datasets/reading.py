@@ -21,7 +21,7 @@ import pyogrio
 from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
-from nglab.datasets import guessing, layout
+from nglab.datasets import axes, layout
 from nglab.datasets.audit import Finding
 from nglab.datasets.numbers import EXACT, looks_like_number
 from nglab.datasets.recipe import Recipe, Source
@@ -93,7 +93,7 @@ def read(source: Source, key: str, wanted: Wanted = None) -> Sheet:
     if not len(sheet):
         raise InputError(f"{path.name} has no rows.")
     sheet.decimal = source.decimal
-    guessing.split_location(sheet)
+    axes.split_location(sheet)
     if layer := sheet.settings.get("layer"):
         text = f'The table of {path.name} is taken from "{layer}".'
         sheet.findings.insert(0, Finding("chosen", "file", text))

@@ -11,12 +11,11 @@ from scipy.spatial import KDTree
 
 from nglab.algorithms._base import Floats
 from nglab.datasets.audit import Finding
-from nglab.datasets.guessing import words
 from nglab.datasets.locating import NO_CRS, WGS84, locate
 from nglab.datasets.plane import GEOD, Projected, directions, project, transform
 from nglab.datasets.reading import read
 from nglab.datasets.recipe import Services
-from nglab.datasets.sheet import Sheet, fold
+from nglab.datasets.sheet import Sheet, fold, words_of
 from nglab.errors import InputError, suggest
 from nglab.words import counted
 
@@ -110,7 +109,7 @@ def measure_access(spec: Services, places: Projected, their_crs: CRS | None) -> 
 def _kind_column(sheet: Sheet, spec: Services) -> str:
     if spec.kind is not None:
         return spec.kind and sheet.find(spec.kind, "services.kind")
-    names = [n for usual in _KIND_NAMES for n in sheet.columns if words(n) == usual]
+    names = [n for usual in _KIND_NAMES for n in sheet.columns if words_of(n) == usual]
     wanted = {fold(kind) for kinds in spec.nearest.values() for kind in kinds}
     for name in [*names, *sheet.columns] if wanted else []:
         if wanted <= set(map(fold, sheet.cells(name).unique().to_pylist())):

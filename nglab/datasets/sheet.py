@@ -1,5 +1,6 @@
 """One file's table, whose columns can be had as text or as numbers."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -46,6 +47,15 @@ def fold(name: str) -> str:
     """What is left of a name when case, spacing and the Arabic forms of two letters are ignored."""
     spaced = name.translate(str.maketrans("_\u200cيك", "  یک"))
     return heading(spaced).casefold()
+
+
+def words_of(name: str) -> str:
+    """
+    >>> words_of("AreaKey"), words_of("Longitude (°E)")
+    ('area key', 'longitude e')
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("²", "2"))
+    return " ".join(re.findall(r"\w+", fold(spaced)))
 
 
 def match_name(name: str, known: Iterable[str]) -> str | None:

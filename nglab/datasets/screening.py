@@ -1,0 +1,75 @@
+"""Which columns of numbers are no measurements, and so are not guessed as features."""
+
+import re
+
+import numpy as np
+
+from nglab.algorithms._base import Floats
+from nglab.datasets.axes import holds_coordinates
+from nglab.datasets.codes import has_leading_zeros, is_counter, is_named_as_code, is_whole
+from nglab.datasets.layout import UNNAMED
+from nglab.datasets.sheet import Rows, Sheet, words_of
+
+_MEASURE = re.compile(
+    r"(shape|st|geom) ?(area|len\w*|perim\w*).*|perimeter|a(land|water) ?\d*|مساحت.*"
+    r"|((land |surface )?area)? ?(in )?(sq ?(km|mi|m)|km ?2|m ?2|ha|hectares|acres)?"
+)
+
+
+def why_not_feature(sheet: Sheet, name: str, rows: Rows, everything: Rows) -> str:
+    """The end of a sentence that starts "Not used, as", or "" for a possible feature."""
+    text = words_of(name)
+    if holds_coordinates(sheet, name):
+        return "the values are coordinates"
+    if not sheet.is_numeric(name):
+        return "the values are not numbers"
+    parsed = sheet.parsed(name)
+    values = parsed.values[everything]
+    if is_counter(name, values) and not np.isnan(values).all():
+        return "the values only count the rows"
+    if not parsed.unreadable[rows].any():
+        if np.isnan(parsed.values[rows]).all():
+            return "there are no values"
+        if is_constant(parsed.values[rows]):
+            return "the value is the same in every row"
+    if name.startswith(UNNAMED):
+        return "there is no column name"
+    # ArcInfo numbers its shapes in columns such as COUNTY_ and COUNTY_I.
+    twins = [name + "I", name + "ID"] if name.endswith("_") else []
+    twins += [name[:-1]] if name.endswith("_I") else []
+    coded = is_named_as_code(sheet, name) or any(twin in sheet.columns for twin in twins)
+    if (
+        (coded and is_whole(values))
+        or has_leading_zeros(sheet, name)
+        or (text.endswith("id") and coded)
+    ):
+        return "the values look like codes"
+    # The US Census Bureau pairs each estimate, B01001_001E, with a margin, B01001_001M.
+    has_estimate = re.search(r"_\d{3,4}P?M$", name) and name[:-1] + "E" in sheet.columns
+    if has_estimate or re.search(r"\b(moe|margin of error)\b", text):
+        return "the values are margins of error"
+    if text and _MEASURE.fullmatch(text):
+        return "the values measure the shapes"
+    if sheet.id_column and np.array_equal(values, sheet.parsed(sheet.id_column).values[everything]):
+        return "the values look like codes"
+    return ""
+
+
+def repeats_geometry(name: str, values: Floats, basis: Floats) -> bool:
+    """Whether a column is all but a linear function of `basis`: the location, or the area."""
+    step = len(values) // 2000 + 1
+    values, basis = values[::step], basis[::step]
+    known = np.isfinite(values) & np.isfinite(basis).all(axis=1)
+    if known.sum() < 20:
+        return False
+    values, basis = values[known] - values[known].mean(), basis[known] - basis[known].mean(axis=0)
+    values /= np.abs(values).max() or 1
+    residual = values - basis @ np.linalg.lstsq(basis, values)[0]
+    hinted = re.fullmatch(r"[xy]\w{0,6}|[xy] .*|.* [xy]|east|north", words_of(name))
+    return bool(residual @ residual < (0.05 if hinted else 2e-4) * (values @ values))
+
+
+def is_constant(values: Floats) -> bool:
+    """Up to rounding, as when shares are added up."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    return bool(high - low <= 1e-12 * max(abs(low), abs(high)))

@@ -1,0 +1,69 @@
+"""Rows that sum up other rows, and so are no places of their own."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from nglab.algorithms._base import Floats
+from nglab.datasets.axes import is_axis
+from nglab.datasets.codes import ID_LIKE, NAME, PLACES
+from nglab.datasets.numbers import MISSING, Mask, matches
+from nglab.datasets.sheet import Sheet, words_of
+
+_TOTAL = (
+    r"(?i)^(?:(?:grand |sub-?)?(?:totals?|totaa?l|totale)\b.*|.* total|sum|summe|(?:ins)?gesamt"
+    r"|average|mean|median|all|overall"
+    r"|جمع(?: [کك]ل)?|مجموع|[کك]ل|المجموع|итого|всего|jami|合计|合計):?$"
+)
+
+
+def total_rows(sheet: Sheet, where: str) -> Mask:
+    """The rows that call themselves a total, unless `where` asks for them by that name."""
+    found = np.zeros(len(sheet), bool)
+    names = list(filter(sheet.is_text, sheet.columns))
+    keys = [name for name in names if is_axis(name) or ID_LIKE.fullmatch(words_of(name))]
+    for name in names:
+        text = words_of(name)
+        if not (name in (names[0], *keys) or NAME.fullmatch(text) or re.fullmatch(PLACES, text)):
+            continue
+        rows = np.flatnonzero(matches(sheet.columns[name], _TOTAL))
+        if not 0 < len(rows) <= max(1, len(sheet) / 4):
+            continue
+        cells = sheet.columns[name].take(rows)
+        # A shop may be called "Total" too, but it has a location and an ID of its own.
+        if sheet.shapes is not None:
+            sure = sheet.shapes.isna().to_numpy()[rows]
+        else:
+            sure = matches(cells, r"^\S+$|(?i)^(?:grand|sub)") & (not any(map(is_axis, keys)))
+            sure |= name in keys or sheet.is_numeric(name)
+            for key in keys:
+                sure |= matches(sheet.columns[key].take(rows), MISSING)
+        asked = [any(q + cell + q in where for q in "'\"") for cell in cells.to_pylist()]
+        found[rows[sure & ~np.array(asked)]] = True
+    return found
+
+
+def sum_rows(columns: Iterable[Floats]) -> dict[int, int]:
+    """Grand totals -> how many times the other rows add up to them: once for each level of areas.
+
+    That must hold in a tenth of the columns, and in at least two that differ.
+    """
+    votes = defaultdict(list)
+    count = 0
+    for values in columns:
+        count += 1
+        if (filled := np.count_nonzero(values > 0)) > 5:
+            row = int(np.nanargmax(values))
+            times = np.nansum(values / values[row]) - 1
+            levels = round(times)
+            # Small whole numbers are multiples of each other by chance.
+            likely = levels == 1 or (1 < levels < min(7, filled / 5) and values[row] >= 1000)
+            if likely and abs(times - levels) <= 1e-3 * levels:
+                votes[row, levels].append(values[row])
+    return {
+        row: levels
+        for (row, levels), totals in votes.items()
+        if len(totals) >= count / 10 and len(set(totals)) >= 2
+    }
