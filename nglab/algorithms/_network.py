@@ -17,7 +17,7 @@ from nglab.algorithms._base import (
     distinct_rows,
     group_sums,
 )
-from nglab.algorithms._nearest import nearest_two, row_pieces
+from nglab.algorithms._nearest import distances_to, nearest_two, row_pieces
 from nglab.algorithms._online import Flags, rank_rows
 from nglab.algorithms._schedule import check_record
 from nglab.algorithms._threads import checkpoint, thread_map
@@ -107,13 +107,7 @@ class Neurons:
 
     def errors(self, rows: Rows, winners: Ints) -> Floats:
         """Each row's distance to its winner, in attributes."""
-        weights, squares = self.weights.T.copy(), np.empty(len(winners))
-        for start in range(0, len(winners), 2048):  # In blocks that stay in the cache.
-            part = slice(start, start + 2048)
-            gaps = weights.take(winners[part], axis=0)
-            gaps -= rows.X[part]
-            squares[part] = np.einsum("ij,ij->i", gaps, gaps)
-        return np.sqrt(squares)
+        return distances_to(rows.X, self.weights.T.copy(), winners)
 
 
 class Network(Clusterer):
@@ -184,19 +178,22 @@ class Network(Clusterer):
     def _positions(self) -> Floats | None:
         return None
 
-    def _find_winners(self, rows: Rows, at_least: int = 1) -> None:
-        """Hand out the rows. While too few neurons get one, put an idle one on a far row."""
-        neurons = self._neurons
-        for _ in range(10 * at_least):
+    def _find_winners(self, rows: Rows, needed: int = 1, wished: int = 0) -> None:
+        """Hand out the rows. While too few neurons get one, put an idle one on a far row.
+
+        It is an error to end with fewer busy neurons than are `needed`, but not than are `wished`.
+        """
+        neurons, wanted = self._neurons, max(needed, wished)
+        for tries_left in reversed(range(10 * wanted)):
             first, second = neurons.top_two(rows)
             hits, errors = np.bincount(first, minlength=len(neurons)), neurons.errors(rows, first)
-            if np.count_nonzero(hits) >= at_least:
+            if (n_busy := np.count_nonzero(hits)) >= wanted or not tries_left:
                 break
             idle, row = hits.argmin(), errors.argmax()
             neurons.weights[:, idle], neurons.positions[:, idle] = rows.X[row], rows.places[row]
-        else:
+        if n_busy < needed:
             raise ValueError(
-                f"n_clusters={at_least}, but only {np.count_nonzero(hits)} neurons win a row. "
+                f"n_clusters={needed}, but only {n_busy} neurons win a row. "
                 "Ask for fewer clusters, or let more neurons compete for each row."
             )
         self.weights_ = neurons.weights.T.copy()

@@ -3,7 +3,24 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from nglab.algorithms._base import Floats, Ints, distinct_rows
+from nglab.algorithms._base import Floats, distinct_rows
+
+FEWEST_ROWS = 12  # With fewer distinct rows, their spacing says nothing about groups.
+_MOST_POINTS = 100
+
+
+def repeated_points(X: Floats) -> int:
+    """The number of distinct rows, if they are so few and so repeated that each is a group; else 0.
+
+    Rows that fill a patch of a lattice are rounded values of a continuum, and don't count.
+
+    >>> repeated_points(np.tile([[0.0, 0.0], [5.0, 1.0], [2.0, 7.0]], (20, 1)))
+    3
+    """
+    points = X[distinct_rows(X, _MOST_POINTS + 1)]
+    n = len(points)
+    repeats = 3 if n < FEWEST_ROWS else n
+    return n if n <= _MOST_POINTS and len(X) >= repeats * n and not _fill_a_patch(points) else 0
 
 
 def unrounded(X: Floats, rng: np.random.Generator) -> Floats:
@@ -12,18 +29,15 @@ def unrounded(X: Floats, rng: np.random.Generator) -> Floats:
     A column is rounded if it has ties and its values come in even steps. Equal rows all count where
     rounding explains them. Otherwise they are copies, and count once.
     """
-    columns = [np.unique(column, return_inverse=True) for column in X.T]
-    rounded = np.array([len(values) < len(X) and _evenly_spaced(values) for values, _ in columns])
-    sizes = np.array([len(values) for values, _ in columns])
     kept = distinct_rows(X, len(X))
-    if len(kept) < len(X) and (rounded | (sizes <= 2)).all():
-        cells = np.column_stack([ranks[kept] for _, ranks in columns])
-        if _fill_a_patch(cells[:, sizes > 1]):
-            kept = np.arange(len(X))
+    if len(kept) < len(X) and _fill_a_patch(X[kept]):
+        kept = np.arange(len(X))
 
     result = X[kept]
-    for j in np.flatnonzero(rounded):
-        values, ranks = columns[j]
+    for j, column in enumerate(X.T):
+        values, ranks = np.unique(column, return_inverse=True)
+        if len(values) == len(X) or not _evenly_spaced(values):
+            continue
         gaps = np.pad(np.diff(values), 1, mode="edge")
         # A gap much wider than the step on the value's other side is real, and stays open.
         down, up = np.minimum(gaps[:-1], 2 * gaps[1:]), np.minimum(gaps[1:], 2 * gaps[:-1])
@@ -31,9 +45,13 @@ def unrounded(X: Floats, rng: np.random.Generator) -> Floats:
     return result[distinct_rows(result, len(result))]
 
 
-def _fill_a_patch(cells: Ints) -> bool:
-    """Whether distinct cells of a lattice lie side by side, and are more than a few points."""
-    if len(cells) <= 3 or (cells.shape[1] > 1 and len(cells) == cells.max() + 1):
+def _fill_a_patch(points: Floats) -> bool:
+    """Whether distinct rows are cells of a lattice that lie side by side, and more than a few."""
+    columns = [np.unique(column, return_inverse=True) for column in points.T]
+    if len(points) <= 3 or any(len(v) > 2 and not _evenly_spaced(v) for v, _ in columns):
+        return False
+    cells = np.column_stack([ranks for values, ranks in columns if len(values) > 1])
+    if cells.shape[1] > 1 and len(cells) == cells.max() + 1:
         return False
     return bool((cdist(cells[:100], cells, "chebyshev") == 1).any(axis=1).mean() > 0.5)
 

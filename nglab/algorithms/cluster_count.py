@@ -19,15 +19,14 @@ from nglab.algorithms._base import (
 from nglab.algorithms._grouping import ward
 from nglab.algorithms._nearest import nearest_two
 from nglab.algorithms._network import weighted_means
-from nglab.algorithms._rounding import unrounded
+from nglab.algorithms._rounding import FEWEST_ROWS, repeated_points, unrounded
 from nglab.algorithms._threads import thread_map
 from nglab.algorithms._valleys import Spacing, survey
 from nglab.algorithms.som import SOM
 
 _MOST_ROWS = 10_000  # A larger table is sampled, so the map and the search stop growing.
 _MOST_MAPS = 5  # Few rows make a map chancy, and leave time to fit several.
-_FEWEST_ROWS = 12  # Distinct rows that a map needs.
-_ENOUGH_ROWS = 30  # With fewer, finding no valley says little.
+_ENOUGH_ROWS = 30  # With fewer distinct rows, finding no valley says little.
 
 # Evidence is a z-score over its critical value, so 1 is just significant.
 _NOISE = 0.5  # Borders in featureless data nearly always reach this.
@@ -95,7 +94,7 @@ def estimate_n_clusters(X: ArrayLike, random_state: Seed = None) -> ClusterCount
     X, rng = check_matrix(X), generator(random_state)
     sample = X[np.sort(rng.permutation(len(X))[:_MOST_ROWS])]
     rows = unrounded(sample, rng)
-    if len(rows) < _FEWEST_ROWS or len(rows) ** 2 <= len(sample):
+    if len(rows) < FEWEST_ROWS or repeated_points(sample):
         return _without_map(X, sample)
 
     spacing, n_maps = Spacing.of(rows), min(_MOST_ROWS // len(rows), _MOST_MAPS)
@@ -145,10 +144,7 @@ def _verdict(support: dict[int, float], evidence: float, n_rows: int) -> tuple[b
             return False, f"No valley was found, but {n_rows} distinct rows are too few to tell."
         if evidence > _PLAUSIBLE:
             return False, "The deepest valley on the map falls just short of ruling out chance."
-        return (
-            True,
-            "No valley on the map is deeper than chance would make it.",
-        )
+        return True, "No valley on the map is deeper than chance would make it."
     found = f"Valleys of low density part the map into {k} groups"
     if evidence < _STRONG:
         return False, f"{found}, but the shallowest could be chance."
@@ -163,7 +159,7 @@ def _without_map(X: Floats, sample: Floats) -> ClusterCount:
     n, winners = len(points), nearest_two(X, points)[0]
     if n == 1:
         k, clear, reason = 1, len(X) > 1, "All rows are the same."
-    elif len(sample) >= 3 * n:
+    elif repeated_points(sample):
         k, clear, reason = n, True, f"The rows repeat only {n} distinct points, each a group."
     else:
         k, clear, reason = 1, False, f"{n} distinct rows are too few to tell groups from chance."

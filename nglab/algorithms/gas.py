@@ -18,8 +18,9 @@ from nglab.algorithms._base import (
 )
 from nglab.algorithms._network import Network, Neurons, Rows, SpatialNetwork
 from nglab.algorithms._online import NEGLIGIBLE, train_gas
+from nglab.algorithms._rounding import repeated_points
 from nglab.algorithms._schedule import Rate, check_rate, check_rows, decay, showing_order
-from nglab.algorithms.hebbian import group_neurons, hebbian_graph
+from nglab.algorithms.hebbian import graph_without_gaps, group_neurons, hebbian_graph
 from nglab.algorithms.history import Frame
 
 
@@ -38,8 +39,9 @@ class NeuralGas(Network):
     neighborhood : The width's (start, end), in ranks. By default half the neurons to 0.01.
     init : The row that each neuron starts on. By default, distinct random rows.
     n_clusters : None makes each busy neuron a cluster. "auto" takes the Louvain communities of the
-        Hebbian graph (Hagenauer 2015). A number makes exactly that many groups on that graph; if
-        fewer neurons than that are busy, idle ones are first moved onto the rows fitted worst.
+        Hebbian graph (Hagenauer 2015), less its edges across gaps in the data. A number makes
+        exactly that many groups on that graph; if fewer neurons than that are busy, idle ones are
+        first moved onto the rows fitted worst.
 
     Attributes
     ----------
@@ -87,7 +89,9 @@ class NeuralGas(Network):
 
     def _fit(self, rows: Rows, order: ArrayLike | None, record: Iterable[int] | None) -> Self:
         count, rng = self._cluster_count(rows.X), generator(self.random_state)
-        self._neurons = neurons = self._with_rule(self._start(rows, count or 1, rng))
+        # Much-repeated points are each a group, and so should each have a neuron.
+        n_points = repeated_points(rows.X) if self.n_clusters == "auto" else 0
+        self._neurons = neurons = self._with_rule(self._start(rows, count or 1, n_points, rng))
         if len(neurons) < (count or 1):
             raise ValueError(
                 f"n_clusters={count}, but there are only {len(neurons)} neurons. Raise n_neurons."
@@ -113,10 +117,14 @@ class NeuralGas(Network):
 
         def group(means: Floats, busy: Ints) -> Ints:
             graph, seed = (self.edges_, self.edge_weights_), int(rng.integers(2**31))
+            if neurons.n_near != 1:  # Where geography alone ranks, attributes have no say.
+                centers = self.weights_.copy()
+                centers[busy] = means
+                graph = graph_without_gaps(rows.X, centers, self.winners_, self.second_winners_)
             return group_neurons(means, busy, self.hits_, *graph, count, seed)
 
         self._train(len(shown), neurons.piece(), advance, frame, record)
-        self._find_winners(rows, count or 1)
+        self._find_winners(rows, count or 1, min(n_points, len(neurons)))
         self.edges_, self.edge_weights_ = hebbian_graph(self.winners_, self.second_winners_)
         alone = self.n_clusters is None or count == len(neurons)
         self._label(rows.X, None if alone else group)
@@ -134,7 +142,9 @@ class NeuralGas(Network):
             )
         return check_cluster_count(self.n_clusters, "n_clusters", X)
 
-    def _start(self, rows: Rows, n_clusters: int, rng: np.random.Generator) -> Neurons:
+    def _start(
+        self, rows: Rows, n_clusters: int, n_points: int, rng: np.random.Generator
+    ) -> Neurons:
         if self.init is not None:
             init = check_rows(self.init, "init", len(rows.X))
             if self.n_neurons not in (None, len(init)):
@@ -149,7 +159,7 @@ class NeuralGas(Network):
         else:
             n = len(distinct_rows(rows.X, max(500, 2 * n_clusters)))
             count = 8 if self.n_clusters is None else max(min(100, n // 5), 2 * n_clusters, 4)
-            count = min(count, n)
+            count = min(max(count, n_points), n)
         return Neurons.at_random(rows, count, rng)
 
 

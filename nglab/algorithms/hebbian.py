@@ -2,9 +2,13 @@
 
 import numpy as np
 
-from nglab.algorithms._base import Floats, Ints
+from nglab.algorithms._base import Floats, Ints, distinct_rows
 from nglab.algorithms._grouping import ward
+from nglab.algorithms._nearest import distances_to, nearest_two
 from nglab.algorithms._network import weighted_means
+from nglab.algorithms._rounding import repeated_points
+
+_GAP = 3  # In radii. Where two neurons share a continuum, the rows on their border are near 0.
 
 
 def hebbian_graph(first: Ints, second: Ints) -> tuple[Ints, Ints]:
@@ -15,9 +19,37 @@ def hebbian_graph(first: Ints, second: Ints) -> tuple[Ints, Ints]:
     ([[0, 1], [1, 2]], [2, 1])
     """
     low, high = np.minimum(first, second), np.maximum(first, second)
-    base = high.max() + 1
+    base = high.max(initial=0) + 1
     codes, weights = np.unique((low * base + high)[low < high], return_counts=True)
     return np.column_stack(np.divmod(codes, base)), weights
+
+
+def graph_without_gaps(X: Floats, centers: Floats, first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """The Hebbian graph, less the edges that cross a gap. `centers` has each neuron's mean row.
+
+    A row has a runner-up however far off that is, so a group with one neuron always links to
+    another group. An edge crosses a gap if each of its rows is more than `_GAP` radii farther
+    from its runner-up than from its winner. The radius is the largest of the two neurons' and the
+    rows' spacing. A neuron's only row keeps its edge.
+    """
+    m, errors = len(centers), distances_to(X, centers, first)
+    hits = np.bincount(first, minlength=m)
+    radii = np.sqrt(np.bincount(first, errors**2, m) / np.maximum(hits - 1, 1))
+    margins = np.where(hits[first] > 1, distances_to(X, centers, second) - errors, 0.0)
+    pairs = np.minimum(first, second) * m + np.maximum(first, second)
+    kept = np.isin(pairs, pairs[margins <= _GAP * np.maximum(radii[first], radii[second])])
+    if not kept.all():  # The spacing takes longer to find, and is seldom needed.
+        kept |= np.isin(pairs, pairs[margins <= _GAP * _spacing(X)])
+    return hebbian_graph(first[kept], second[kept])
+
+
+def _spacing(X: Floats) -> float:
+    """The median distance from a distinct row to the next, unless each is a group of its own."""
+    if repeated_points(X):
+        return 0.0
+    points = X[distinct_rows(X, len(X))]
+    probes = points[:: 1 + len(points) // 200]
+    return float(np.median(np.linalg.norm(probes - points[nearest_two(probes, points)[1]], axis=1)))
 
 
 def communities(
