@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from nglab.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from nglab.report.watch import Watcher
+
+_NAMES_A_KEY = re.compile(r"\bdata\.(crs|encoding|features|id|layer|where|x)\b")
 
 app = typer.Typer(
     help="Cluster places in Jupyter notebooks, and turn them into reports.",
@@ -203,6 +206,8 @@ def main() -> None:
         app(prog_name="nglab")
     except (InputError, RunError, OSError) as error:
         print(_printable(f"nglab: {error}"), file=sys.stderr)
+        if _NAMES_A_KEY.search(str(error)) and "-p" not in sys.argv:
+            print("Such a key goes in a study file, or after -p, as NAME=VALUE.", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from nglab.algorithms._base import Floats
 from nglab.datasets.layout import UNNAMED
-from nglab.datasets.numbers import matches
+from nglab.datasets.numbers import is_whole, matches
 from nglab.datasets.sheet import Rows, Sheet, words_of
 
 PLACES = (
@@ -52,10 +52,6 @@ def may_identify(name: str) -> bool:
     """Whether the name alone makes a column a candidate for the ID or the label."""
     text = words_of(name)
     return bool(NAME.fullmatch(text) or _CODE_LIKE.fullmatch(text) or _is_named_as_id(name))
-
-
-def is_whole(values: Floats) -> bool:
-    return not (np.abs(values - np.round(values)) > 0).any()
 
 
 def is_counter(name: str, values: Floats) -> bool:

@@ -50,6 +50,9 @@ def choose_features(
                 reason = "the values measure the shapes"
         reasons[reason].append(name)
     others = reasons.pop("", [])
+    if len(reasons[screening.CATEGORIES]) > len(others):  # A table of ratings.
+        guessed = {*others, *reasons.pop(screening.CATEGORIES)}
+        others = [name for name in sheet.columns if name in guessed]
     if features is None:
         features = others + made
     else:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from nglab.datasets.audit import Finding
 from nglab.datasets.numbers import MISSING, Mask, looks_like_number, matches, plain_digits
-from nglab.datasets.sheet import Sheet, check_size, heading
+from nglab.datasets.sheet import Rows, Sheet, check_size, heading
 from nglab.errors import InputError
 from nglab.words import counted, listed
 
@@ -139,13 +139,24 @@ def to_sheet(name: str, rows: Iterator[Row], separator: str = "") -> Sheet:
         if notes.any():
             text += f" Read as notes, not as data: row {listed(numbers[notes])}."
         sheet.findings.append(Finding("chosen", "layout", text))
-    if (short := numbers[data & (np.array(lengths) < named)]).size:
-        text = (
-            f"{name} has {counted(len(short))} with too few cells (row {listed(short)}). "
-            "The last columns count as blank there; check that no value has slipped to the left."
-        )
-        sheet.findings.append(Finding("caution", "layout", text))
+    _note_short_rows(sheet, np.array(lengths)[data], unique_names(header)[:named])
     return sheet
+
+
+def _note_short_rows(sheet: Sheet, lengths: Rows, names: list[str]) -> None:
+    """Some programs omit all blanks at the end of a row. A rare short row has lost a cell."""
+    if not (short := np.flatnonzero(lengths < len(names))).size:
+        return
+    if len(short) <= max(1, len(sheet) / 20):
+        # Text that slips is refused as no number, but a number would pass for its neighbor.
+        kept = [j for j, name in enumerate(names) if name in sheet.columns]
+        last = max((j for j in kept if sheet.is_numeric(names[j])), default=-1)
+        sheet.damaged = np.flatnonzero(lengths <= last)
+    text = (
+        f"{sheet.name} has {counted(len(short))} with too few cells (row "
+        f"{listed(sheet.row_numbers[short])}). The last columns count as blank there."
+    )
+    sheet.findings.append(Finding("caution", "layout", text))
 
 
 def _filled(row: Row) -> int:

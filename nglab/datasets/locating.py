@@ -15,6 +15,7 @@ from nglab.datasets.axes import guess_axes, is_wkt, says_degrees
 from nglab.datasets.numbers import Mask
 from nglab.datasets.sheet import Rows, Sheet
 from nglab.errors import InputError
+from nglab.words import listed
 
 Shapes = NDArray[np.object_]
 
@@ -76,7 +77,12 @@ def locate(
         stated = None
     if guessed := crs is None and stated is None:
         degrees = default != NO_CRS and _look_like_degrees(bounds[usable])
-        crs = settings["crs"] = "EPSG:4326" if degrees else default or NO_CRS
+        if degrees is None and default is None:
+            raise InputError(
+                f"{sheet.name} has no coordinate system, and {where} could be in degrees or in a "
+                f'drawing\'s own units.\nSet {key}.crs to "EPSG:4326" for degrees, or to "none".'
+            )
+        crs = settings["crs"] = (default or NO_CRS) if degrees is False else "EPSG:4326"
     system = stated if crs is None else _parse_crs(crs, key)
     if system is None:
         text = (
@@ -94,7 +100,22 @@ def locate(
     if system is not None and system.is_geographic:
         usable &= _in_range(bounds, usable, f"{sheet.name}: in {where},", key)
     usable &= ~_at_origin(bounds, usable, system)
+    if outlines is None and system is not None and system.is_geographic and usable.any():
+        slips = np.flatnonzero(usable)[_mistyped(bounds[usable, :2])]
+        usable[slips] = False
+        if slips.size:
+            text = (
+                f"In {sheet.name}, {where} look swapped or wrongly signed in row "
+                f"{listed(sheet.row_numbers[rows[slips]])}, far from all the others."
+            )
+            findings.append(Finding("left out", "coordinates", text))
     return Located(only(shapes, usable), system, settings, findings)
+
+
+def directions(lonlat: Floats) -> Floats:
+    """Unit vectors from the Earth's center, which know no antimeridian."""
+    lon, lat = np.radians(lonlat).T
+    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 
 def only(shapes: Shapes, keep: Mask) -> Shapes:
@@ -126,15 +147,43 @@ def _parse_crs(text: str, key: str) -> CRS | None:
     )
 
 
-def _look_like_degrees(bounds: Floats) -> bool:
-    """In range, and unlike a drawing's own units, which are whole or start at the origin."""
+def _look_like_degrees(bounds: Floats) -> bool | None:
+    """Whether numbers without a CRS are degrees or a drawing's own units. None if it is unclear."""
     bounds = bounds[bounds.any(axis=1)]
     inside = (np.abs(bounds) <= [360, 90, 360, 90]).all(axis=1)
     if not inside.size or inside.mean() < 0.98 or (bounds == np.round(bounds)).all():
         return False
-    low, high = bounds[inside, :2].min(axis=0), bounds[inside, 2:].max(axis=0)
-    near_origin = (low <= 0.1 * (high - low)) & (high >= 0)
-    return bool(not near_origin.all() or (low[0] < -100 and high[0] > 100))
+    bounds = bounds[inside]
+    low, high = bounds[:, :2].min(axis=0), bounds[:, 2:].max(axis=0)
+    extent = (high - low).max()
+    if low[0] < -100 and high[0] > 100:
+        return True
+    # A drawing starts at its origin or surrounds it. On Earth, that is open sea for 4 degrees.
+    at_sea = ((bounds[:, :2] < 4) & (bounds[:, 2:] > -4)).all(axis=1)
+    if at_sea.any() or (np.abs(low) <= 0.1 * extent).all():
+        return False
+    if low.min() < 0 or low.max() > 2.5 * extent or high.max() > 50:
+        return True
+    # A small drawing with a margin lies where Nigeria or Egypt does. Near the equator, degrees
+    # are all but a plane, and calling them one puts nothing in a wrong country.
+    return False if high[1] <= 15 else None
+
+
+def _mistyped(lonlat: Floats) -> Mask:
+    """The points far from all others that a swap or another sign would put among them."""
+    middle = np.median(directions(lonlat), axis=0)
+    middle /= np.linalg.norm(middle) or 1
+
+    def distances(points: Floats) -> Floats:
+        return np.linalg.norm(directions(points) - middle, axis=1)
+
+    away = distances(lonlat)
+    usual = np.percentile(away, 90, method="lower")
+    stray = away > 10 * usual
+    strays = lonlat[stray]
+    repairs = (strays[:, ::-1], strays * [-1, 1], strays * [1, -1], -strays)
+    stray[stray] = np.min([distances(points) for points in repairs], axis=0) < 2 * usual
+    return stray
 
 
 def _in_range(bounds: Floats, usable: Mask, subject: str, key: str) -> Mask:

@@ -133,12 +133,14 @@ def decimal_marks(columns: Iterable[pa.Array]) -> set[str]:
     return marks
 
 
-def read_bounds(cells: pa.Array, values: Floats, decimal: str) -> Mask:
-    """Put the bound into `values` for "250,000+" and "2,500-", and tell where.
+def read_bounds(cells: pa.Array, values: Floats, decimal: str, expected: bool) -> bool:
+    """Put the bound into `values` for "250,000+" and "2,500-", and tell whether there was one.
 
     That is how censuses write the open ends of a scale, so no other value may lie beyond it.
+    Ledgers write negative numbers with a trailing minus too. So a single "5-" becomes NaN, unless
+    bounds are `expected` or the column has an upper one.
     """
-    found = np.zeros(len(values), bool)
+    found = False
     for ending, sign in (("+", 1), ("-", -1)):
         bare = pc.if_else(pc.ends_with(cells, ending), pc.utf8_rtrim(cells, ending), "")
         if not pc.any(pc.not_equal(bare, "")).as_py():
@@ -147,9 +149,19 @@ def read_bounds(cells: pa.Array, values: Floats, decimal: str) -> Mask:
         marked = ~np.isnan(bounds)
         bound = np.unique(bounds[marked])
         if len(bound) == 1 and not (sign * values[~marked] > sign * bound).any():
-            values[marked] = bound
-            found |= marked
+            found = found or sign > 0 or expected or bool(marked.sum() > 1)
+            values[marked] = bound if found else np.nan
     return found
+
+
+def is_whole(values: Floats) -> bool:
+    return not (np.abs(values - np.round(values)) > 0).any()
+
+
+def rounding_step(values: Floats) -> float:
+    """The largest whole number that divides all values, such as 100 for rounded counts, or 1."""
+    small = values[np.abs(values) < 2**53]
+    return float(np.gcd.reduce(small.astype(np.int64), initial=0) or 1) if is_whole(small) else 1
 
 
 def agency_codes(values: Floats) -> Mask:

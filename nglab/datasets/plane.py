@@ -8,7 +8,7 @@ from pyproj import CRS, Geod, Transformer
 
 from nglab.algorithms._base import Floats
 from nglab.datasets.audit import Finding
-from nglab.datasets.locating import WGS84, Shapes
+from nglab.datasets.locating import WGS84, Shapes, directions
 from nglab.datasets.numbers import Mask
 from nglab.errors import InputError
 from nglab.words import counted
@@ -29,12 +29,6 @@ def transform(xy: Floats, source: CRS, target: CRS) -> Floats:
     if source == target:
         return xy
     return np.column_stack(Transformer.from_crs(source, target, always_xy=True).transform(*xy.T))
-
-
-def directions(lonlat: Floats) -> Floats:
-    """Unit vectors from the Earth's center, which know no antimeridian."""
-    lon, lat = np.radians(lonlat).T
-    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 
 def project(shapes: Shapes, crs: CRS | None, key: str) -> Projected:

@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from nglab.algorithms._base import Floats
-from nglab.datasets import axes, checks, codes, features, screening, totals
+from nglab.datasets import axes, checks, codes, features, levels, screening, totals
 from nglab.datasets.audit import Audit, Finding
 from nglab.datasets.dataset import Dataset
 from nglab.datasets.expressions import Expression, quote_name, truth
@@ -29,6 +29,7 @@ from nglab.words import counted, listed, quoted
 
 _TOTAL = "a total of other rows"
 _NOWHERE = "no usable location"
+_SLIPPED = "a cell is missing, so values may stand in the wrong columns"
 
 
 def prepare(recipe: Recipe) -> Dataset:
@@ -81,15 +82,14 @@ class _Preparation:
                 text += f" For {counted(unknown)} it failed on a missing value."
             self.findings.append(Finding("chosen", "rows", text))
         numeric = (sheet.parsed(name) for name in sheet.columns if sheet.is_numeric(name))
-        levels = totals.sum_rows(column.values[self.live] for column in numeric)
-        for row, times in levels.items():
+        found = totals.sum_rows(column.values[self.live] for column in numeric)
+        for row, times in found.items():
             if times > 1:
-                raise InputError(
+                raise levels.mixed_levels(
                     f"{sheet.place(self.live[row])} is a total, and the other rows add up to "
-                    f"{times} times as much, so the table mixes areas with their parts.\n"
-                    "Choose one level of areas with data.where."
+                    f"{times} times as much"
                 )
-        sums = self.live[list(levels)]
+        sums = self.live[list(found)]
         if len(self.live) == 1:
             raise InputError(f"{sheet.name} leaves 1 row to cluster, and at least 2 are needed.")
         self.live = np.setdiff1d(self.live, sums, assume_unique=True)
@@ -120,6 +120,7 @@ class _Preparation:
         recipe, sheet = self.recipe, self.sheet
         located = self._identify_and_locate()
         ids = self._ids()
+        levels.refuse_mixed_levels(sheet, self.live, recipe.data.where or "")
         places = self._project(located)
         measured, services = self._measure(located, places)
         variables = Variables(sheet, self.live, self.derived, measured)
@@ -294,6 +295,7 @@ class _Preparation:
             self.findings.append(Finding("caution", "open ends", text))
         if self.alive.any():
             self.lost |= features.rows_with_gaps(variables, names, self.alive, recipe.prepare)
+        self.lost[_SLIPPED] = np.isin(self.live, sheet.damaged) & self.alive
         used = self.alive
         if used.sum() < 2:
             causes = listed((reason for reason, rows in self.lost.items() if rows.any()))

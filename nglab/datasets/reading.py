@@ -155,7 +155,8 @@ def _read_text(source: Source, key: str) -> Sheet:
     way_out = f"Set {key}.encoding, or save the file as UTF-8."
     encoding = source.encoding
     if encoding is None:
-        if (best := from_bytes(raw, cp_isolation=_ENCODINGS).best()) is None:
+        # A table is messier than prose. The default threshold can reject even marked UTF-8.
+        if (best := from_bytes(raw, threshold=1, cp_isolation=_ENCODINGS).best()) is None:
             raise InputError(f"{path.name} is not text in an encoding that is detected. {way_out}")
         encoding = best.encoding.replace("_", "-")
     try:

@@ -6,14 +6,25 @@ import numpy as np
 
 from nglab.algorithms._base import Floats
 from nglab.datasets.axes import holds_coordinates
-from nglab.datasets.codes import has_leading_zeros, is_counter, is_named_as_code, is_whole
+from nglab.datasets.codes import has_leading_zeros, is_amount, is_counter, is_named_as_code
 from nglab.datasets.layout import UNNAMED
+from nglab.datasets.numbers import is_whole
 from nglab.datasets.sheet import Rows, Sheet, words_of
 
 _MEASURE = re.compile(
     r"(shape|st|geom) ?(area|len\w*|perim\w*).*|perimeter|a(land|water) ?\d*|مساحت.*"
     r"|((land |surface )?area)? ?(in )?(sq ?(km|mi|m)|km ?2|m ?2|ha|hectares|acres)?"
 )
+_CATEGORY = re.compile(
+    r".*(type|class|category|status|kind|zone|land ?use|cluster|segment)( ?\d+)?|.* group"
+    r"|k ?means|(geo)?som|c?ng( graph)?|competitive|fuzzy cmeans|mst|nearest neighbor|regions"
+)
+_SCALE = re.compile(
+    r"score|rating|rank|grade|[ct]ile|index|scale|level|size|room|floor|stor[ey]|child|people"
+    r"|\b(n|nr|num|number|age)\b|[^isu]s$"  # A plural, such as "schools", names a count.
+)
+
+CATEGORIES = "the values may number categories"
 
 
 def why_not_feature(sheet: Sheet, name: str, rows: Rows, everything: Rows) -> str:
@@ -52,7 +63,19 @@ def why_not_feature(sheet: Sheet, name: str, rows: Rows, everything: Rows) -> st
         return "the values measure the shapes"
     if sheet.id_column and np.array_equal(values, sheet.parsed(sheet.id_column).values[everything]):
         return "the values look like codes"
-    return ""
+    return CATEGORIES if _numbers_categories(name, values) else ""
+
+
+def _numbers_categories(name: str, values: Floats) -> bool:
+    """Few whole numbers, each used often: under a name such as "soil type", or from 1 up."""
+    if len(np.unique(values[:1000])) > 31 or is_amount(name):
+        return False
+    levels = np.unique(values := values[~np.isnan(values)])
+    if not (3 <= len(levels) <= min(30, len(values) / 4) and is_whole(levels)):
+        return False
+    text = words_of(name)
+    from_one = levels[0] == 1 and levels[-1] == len(levels) <= 12
+    return bool(_CATEGORY.fullmatch(text) or (from_one and not _SCALE.search(text)))
 
 
 def repeats_geometry(name: str, values: Floats, basis: Floats) -> bool:

@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 
 from nglab.algorithms._base import Floats
 from nglab.datasets.audit import Finding
-from nglab.datasets.locating import NO_CRS, WGS84, locate
-from nglab.datasets.plane import GEOD, Projected, directions, project, transform
+from nglab.datasets.locating import NO_CRS, WGS84, directions, locate
+from nglab.datasets.plane import GEOD, Projected, project, transform
 from nglab.datasets.reading import read
 from nglab.datasets.recipe import Services
 from nglab.datasets.sheet import Sheet, fold, words_of

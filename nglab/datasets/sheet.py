@@ -27,6 +27,7 @@ _TAIL = (
     r"\s*(?:[%‰°+]|\s(?:[a-zA-Z]{1,3}[23²]?|[a-z]+)|k?m[23²]?|[kKM]|bn|[(\[]\pL{1,2}[)\]]"
     r"|\(?(?:±|\+/-).*)$"
 )
+_CENSUS_ESTIMATE = re.compile(r"_\d{3,4}P?E$|Estimate!!")  # As the US Census Bureau names them.
 _YES, _NO = r"(?i)^(?:true|yes|y)$", r"(?i)^(?:false|no|n)$"
 
 
@@ -87,6 +88,7 @@ class Sheet:
     findings: list[Finding] = field(default_factory=list)
     id_column: str = ""  # Once known, it helps messages to point at a row.
     totals: Rows = field(default_factory=lambda: np.array([], np.intp))  # They have no values.
+    damaged: Rows = field(default_factory=lambda: np.array([], np.intp))  # They lost a cell.
     _parsed: dict[str, Parsed] = field(default_factory=dict)
     _numeric: dict[str, bool] = field(default_factory=dict)
     _texts: dict[str, pa.Array] = field(default_factory=dict)
@@ -173,9 +175,13 @@ class Sheet:
         if (bad := rows[parsed.unreadable[rows]]).size:
             cell = self.cells(name)[bad[0]].as_py()[:60]
             others = f" Nor are {len(bad) - 1:,} more." if len(bad) > 1 else ""
-            like = " written like the others" if numbers.looks_like_number(cell) else ""
+            fault = "is not a number"
+            if numbers.looks_like_number(cell):
+                fault += " written like the others"
+            elif cell.endswith("-") and numbers.looks_like_number(cell[:-1]):
+                fault = f'may mean -{cell[:-1]} or "{cell[:-1]} or less"'
             raise InputError(
-                f'{self.place(bad[0])}: "{cell}" in column "{name}" is not a number{like}.{others}'
+                f'{self.place(bad[0])}: "{cell}" in column "{name}" {fault}.{others}'
                 f"\nCorrect it{way_out}."
             )
         if parsed.doubtful:
@@ -208,7 +214,7 @@ class Sheet:
         if mark is None:
             mark, doubtful = self._guess_mark(cells)
         values = numbers.convert(cells, mark)
-        bounded = bool(numbers.read_bounds(column, values, mark).any())
+        bounded = numbers.read_bounds(column, values, mark, bool(_CENSUS_ESTIMATE.search(name)))
         return values, np.isnan(values) & ~missing, doubtful, bounded
 
     def _guess_mark(self, cells: pa.Array) -> tuple[str, bool]:

@@ -9,7 +9,7 @@ import numpy as np
 from nglab.algorithms._base import Floats
 from nglab.datasets.axes import is_axis
 from nglab.datasets.codes import ID_LIKE, NAME, PLACES
-from nglab.datasets.numbers import MISSING, Mask, matches
+from nglab.datasets.numbers import MISSING, Mask, is_whole, matches, rounding_step
 from nglab.datasets.sheet import Sheet, words_of
 
 _TOTAL = (
@@ -48,9 +48,11 @@ def total_rows(sheet: Sheet, where: str) -> Mask:
 def sum_rows(columns: Iterable[Floats]) -> dict[int, int]:
     """Grand totals -> how many times the other rows add up to them: once for each level of areas.
 
-    That must hold in a tenth of the columns, and in at least two that differ.
+    That must hold in a tenth of the columns, and in at least two that differ. One column, such as
+    a population among rates, is enough if its sum is exact and too large for chance.
     """
     votes = defaultdict(list)
+    exact: dict[tuple[int, int], float] = {}
     count = 0
     for values in columns:
         count += 1
@@ -62,8 +64,12 @@ def sum_rows(columns: Iterable[Floats]) -> dict[int, int]:
             likely = levels == 1 or (1 < levels < min(7, filled / 5) and values[row] >= 1000)
             if likely and abs(times - levels) <= 1e-3 * levels:
                 votes[row, levels].append(values[row])
+                if abs(times - levels) < 1e-12 and is_whole(values):
+                    steps = values[row] / rounding_step(values)
+                    exact[row, levels] = max(steps, exact.get((row, levels), 0))
     return {
         row: levels
         for (row, levels), totals in votes.items()
-        if len(totals) >= count / 10 and len(set(totals)) >= 2
+        if (len(totals) >= count / 10 and len(set(totals)) >= 2)
+        or exact.get((row, levels), 0) >= 5000 * count
     }

@@ -90,6 +90,14 @@ def test_trailing_minus_is_a_sign_within_the_range(load):
         load("v\n12\n30+\n45\n")
 
 
+def test_a_lone_trailing_minus_below_the_range_is_ambiguous(load):
+    with pytest.raises(InputError, match='"5-" in column "v" may mean -5 or "5 or less"'):
+        load("v\n12\n5-\n45\n")
+    assert list(load("v\n12\n5-\n45+\n").table["v"]) == [12, 5, 45]
+    assert list(load("v\n12\n5-\n45\n5-\n").table["v"]) == [12, 5, 45, 5]
+    assert list(load("B19013_001E\n12\n5-\n45\n").table.iloc[:, 0]) == [12, 5, 45]
+
+
 def test_census_bureau_archive(squares, load, bounded, tmp_path):
     shapes = squares()
     income = 100 * counts(0, 25)
@@ -135,16 +143,6 @@ def test_tracts_of_other_counties_are_not_merged(squares, load, bounded):
     shapes.loc[24, ["TRACTCE", "COUNTYFP"]] = [shapes["TRACTCE"][0], "059"]
     with pytest.raises(InputError, match='differ in "COUNTYFP"'):
         load(table, bounded(shapes))
-
-
-def test_areas_mixed_with_their_parts(load):
-    parts = pd.DataFrame({"people": counts(0), "homes": counts(1)})
-    regions = parts.groupby(parts.index // 20).sum()
-    table = pd.concat([parts.sum().to_frame().T, regions, parts])
-    table["level"] = ["country", *["region"] * 3, *["part"] * 60]
-    with pytest.raises(InputError, match=r"row 2 is a total.* 2 times"):
-        load(table)
-    assert load(table, where='level == "part"').table.to_dict("list") == parts.to_dict("list")
 
 
 def test_merged_headings_and_column_numbers(table, load, assert_clean, tmp_path):

@@ -124,6 +124,42 @@ def test_degrees_without_a_crs_are_not_distances(load, table, clean, squares):
     assert load(grid).coords.tolist() == [[0, 0], [1, 0], [0, 1], [1, 1]]
 
 
+@pytest.mark.parametrize(
+    ("box", "crs"),
+    [
+        ((0, 0, 50, 40), "none"),
+        ((0.5, 1, 21, 9), "none"),
+        ((-3, -3, 3, 3), "none"),
+        ((6, 10, 11, 14), "none"),
+        ((-84, 34, -75, 37), "EPSG:4326"),
+        ((44, 25, 63, 40), "EPSG:4326"),
+        ((3, 51, 7, 53), "EPSG:4326"),
+        ((-17, -34, 50, 37), "EPSG:4326"),
+        ((25, 22, 36, 31), None),
+    ],
+)
+def test_degrees_or_a_drawing(box, crs, load):
+    corners = np.reshape(box, (2, 2)) + 0.01
+    x, y = np.r_[corners, np.random.default_rng(2).uniform(*corners, (10, 2))].T
+    table = points(x, y).rename(columns={"lon": "x", "lat": "y"})
+    if crs:
+        assert load(table).recipe.data.crs == crs
+    else:
+        with pytest.raises(InputError, match="degrees or in a drawing's own units"):
+            load(table)
+        np.testing.assert_allclose(load(table, crs="none").coords[:, 0], x)
+
+
+def test_a_mistyped_location_is_left_out_and_a_remote_one_is_not(load, table):
+    table.loc[3, ["lon", "lat"]] = table.loc[3, ["lat", "lon"]].to_numpy()
+    table.loc[4, "lon"] *= -1
+    table.loc[5, "lat"] *= -1
+    table.loc[6, ["lon", "lat"]] = [-68.27, 12.15]
+    data = load(table)
+    assert data.left_out.to_dict() == dict.fromkeys(table["id"][3:6], "no usable location")
+    assert "wrongly signed in row 5, 6 and 7" in str(data.audit)
+
+
 def test_bad_coordinates(load, table):
     with pytest.raises(InputError, match=r"not degrees, set data\.crs"):
         load(table.assign(lon=table["lon"] * 1e4, lat=table["lat"] * 1e5))

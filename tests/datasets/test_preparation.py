@@ -158,13 +158,37 @@ def test_awkward_columns_give_finite_numbers(load, table):
 def test_cautions(load, table):
     table = table.assign(wage=table["income"] / 12, fires=[500, *[1, 2, 3] * 19, 2, 1])
     table.loc[5, ["lon", "lat"]] = table.loc[4, ["lon", "lat"]]
-    table.loc[9, ["lon", "lat"]] = [32.6, 51.6]
+    table.loc[9, ["lon", "lat"]] = [2.35, 48.86]
     data = load(table)
     assert '"income" with "wage"' in said(data, "similar columns")
     assert '"fires"' in said(data, "skewed columns")
     assert '"06000" (in "fires")' in said(data, "extreme rows")
     assert '"06028" and "06035"' in said(data, "duplicate locations")
     assert '"06063"' in said(data, "stray locations")
+
+
+@pytest.mark.parametrize(("value", "flagged"), [(4.8, False), (5.6, True)])
+def test_a_row_is_extreme_from_a_fiftieth_of_the_variance(value, flagged, load):
+    values = np.r_[value, np.tile([-1.0, 1.0], 625)]  # Its share is value² / (1,250 + value²).
+    assert bool(said(load(pd.DataFrame({"v": values})), "extreme rows")) == flagged
+
+
+def test_numbered_categories_are_no_features(load, table):
+    rng = np.random.default_rng(0)
+    cycle = {"inegi": [1, 2, 3, 4, 5], "soil_type": [10, 20, 40], "kmeans": [0, 1, 2, 3]}
+    amounts = {"NROOM": [1, 2, 3, 4], "schools": [1, 2, 3], "imd decile": range(1, 11)}
+    amounts |= {"garage": [0, 1, 2], "coastal": [0, 1], "working class": range(40, 100)}
+    extra = {n: rng.permutation(np.resize(v, 60)) for n, v in (cycle | amounts).items()}
+    extra["working class"] *= 3
+    data = load(table.assign(**extra))
+    assert list(data.table) == [*FEATURES, *amounts]
+    assert 'categories: "inegi", "soil_type" and "kmeans"' in said(data, "columns")
+    assert list(load(table.assign(**extra), features=["inegi"]).table) == ["inegi"]
+
+
+def test_a_table_of_ratings_keeps_them(load, table):
+    answers = {f"q{j}": np.random.default_rng(j).integers(1, 6, 60) for j in range(5)}
+    assert list(load(table.assign(**answers)).table) == [*FEATURES, *answers]
 
 
 def test_audit_html_is_escaped(load, table):

@@ -85,6 +85,8 @@ def test_text_forms(form, table, load, assert_clean):
         ("cp1256", "بلوک شمال شهر"),
         ("utf-8", "Cité"),
         ("utf-8-sig", "Toshkent ko‘chasi"),
+        ("utf-8-sig", "Hà Nội"),
+        ("utf-8-sig", "Łódź −5"),
     ],
 )
 def test_encodings(encoding, name, table, load):
@@ -175,6 +177,17 @@ def test_rows_of_gaps_are_data(table, load):
     table.iloc[0, 2:] = None
     table.iloc[[30, -1], 1:] = None
     assert list(load(table).left_out.index) == ["06000", "06210", "06413"]
+
+
+def test_a_row_that_lost_a_cell_is_not_clustered_on_slipped_values(table, load):
+    text = table.assign(year=2015).to_csv(index=False)
+    data = load(text.replace(",19490,", ",", 1))
+    assert list(data.left_out.index) == ["06000"] and data.table["density"].max() < 2015
+    # Blanks that are omitted as a habit, or from a column of remarks, move nothing.
+    sparse = table.assign(visits=[None, 3, 40] * 20).to_csv(index=False, lineterminator="\n")
+    assert load(sparse.replace(",\n", "\n"), features=["income"]).left_out.empty
+    remarks = table.assign(remark=["", *["checked"] * 59]).to_csv(index=False, lineterminator="\n")
+    assert load(remarks.replace(",\n", "\n")).left_out.empty
 
 
 def test_ambiguous_marks_are_refused_until_settled(load):
