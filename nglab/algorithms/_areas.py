@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from nglab.algorithms._base import Floats, Ints
-from nglab.algorithms._jit import kernel
+from nglab.algorithms._jit import helper, kernel
 
 _NOISE = 3.0  # A merge's cost is multiplied by a random factor from 1 to this.
 
@@ -145,7 +145,7 @@ def _join(areas: Areas, groups: Ints, k: int) -> tuple[Floats, Floats, Floats, I
     return new_means, new_rows, new_sizes, new_start, new_neighbors[:end], new_borders[:end]
 
 
-@kernel
+@helper
 def _sorted_by(groups: Ints, k: int) -> Ints:
     """A counting sort: the areas in the order of their groups."""
     place, order = np.zeros(k + 1, np.intp), np.empty(len(groups), np.intp)

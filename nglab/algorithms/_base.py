@@ -1,17 +1,17 @@
-"""What all estimators share: checks of their input, and canonical cluster numbers."""
+"""What all estimators share: array types, checks of their input, and seeds."""
 
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csc_array
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 Seed = int | np.random.RandomState | np.random.Generator | None
 
 _LARGEST = 1e150  # Beyond this, squared distances overflow.
@@ -47,7 +47,11 @@ def _finite(X: Floats, name: str) -> Floats:
             f"{name} contains {what} in row {row}, column {column}. "
             "Replace the value or leave the row out."
         )
-    # Always read-only: no kernel can change the caller's data, and each compiles only once.
+    return read_only(X)
+
+
+def read_only(X: Floats) -> Floats:
+    """A view that no kernel can change. Kernels get no other kind, so each compiles only once."""
     view = X.view()
     view.flags.writeable = False
     return view
@@ -127,30 +131,3 @@ def generator(random_state: Seed) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = int(random_state.randint(2**31 - 1))
     return np.random.default_rng(random_state)
-
-
-def canonical_numbers(groups: Ints, n_groups: int | None = None) -> Ints:
-    """Each group's cluster number: largest first, ties by first row, and -1 for an empty group.
-
-    >>> groups = np.array([2, 0, 0, 3])
-    >>> canonical_numbers(groups)[groups]
-    array([1, 0, 0, 2])
-    """
-    sizes = np.bincount(groups, minlength=n_groups or 0)
-    first_row = np.full(len(sizes), len(groups))
-    np.minimum.at(first_row, groups, np.arange(len(groups)))
-    numbers = np.empty(len(sizes), np.intp)
-    numbers[np.lexsort((first_row, -sizes))] = np.arange(len(sizes))
-    return np.where(sizes > 0, numbers, -1)
-
-
-def cluster_means(X: Floats, labels: Ints) -> Floats:
-    """The mean row of each cluster, for labels numbered from 0 without gaps."""
-    sizes = np.bincount(labels)
-    return group_sums(X, labels, len(sizes)) / sizes[:, None]
-
-
-def group_sums(X: Floats, groups: Ints, n_groups: int) -> Floats:
-    """The sum of each group's rows, in one pass over `X`."""
-    n = len(groups)
-    return csc_array((np.ones(n), groups, np.arange(n + 1)), shape=(n_groups, n)) @ X

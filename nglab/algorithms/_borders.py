@@ -6,7 +6,7 @@ import numpy as np
 
 from nglab.algorithms._areas import Areas
 from nglab.algorithms._base import Floats, Ints
-from nglab.algorithms._jit import kernel
+from nglab.algorithms._jit import helper, kernel
 from nglab.algorithms._threads import checkpoint
 
 _HEAT = 0.3  # The first temperature, over the unexplained sum of squares per area.
@@ -43,7 +43,7 @@ def anneal(
     return labels
 
 
-@kernel
+@helper
 def _fine(size: float, least: float, price: float) -> float:
     if size >= least:
         return 0.0
@@ -106,7 +106,7 @@ def _sweep(
                     centers[new, f] += (means[a, f] - centers[new, f]) * (rows[a] / more)
 
 
-@kernel
+@helper
 def _can_leave(
     a: int, start: Ints, neighbors: Ints, labels: Ints, marks: Ints, mark: int, queue: Ints
 ) -> bool:

@@ -7,11 +7,11 @@ from nglab.algorithms._base import (
     Clusterer,
     Floats,
     Ints,
-    canonical_numbers,
     check_cluster_count,
     check_count,
     check_number,
 )
+from nglab.algorithms._labels import canonical_numbers
 from nglab.algorithms._nearest import nearest_two, sum_of_squares
 
 

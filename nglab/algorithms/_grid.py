@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nglab.algorithms._base import Floats, Ints
-from nglab.algorithms._online import Flags
+from nglab.algorithms._base import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,49 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled.
+
+numba's cache notices edits only to a kernel's own file. So a kernel calls only functions that stand
+in that file, and `aligned_zeros`, whose result never changes. After an edit here, empty the cache.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit
+import numba.extending
+import numpy as np
+
+from nglab.algorithms._base import Floats
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Enough to vectorize sums. Full fastmath would also assume that infinity never occurs.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_njit: Any = numba.njit
+_jitable: Any = numba.extending.register_jitable
 
 
-def kernel(function: F, **options: bool) -> F:
-    """Compile on first use, release the GIL, and cache the machine code where a folder allows.
-
-    The cache notices edits only to the kernel's own file, so a kernel calls only kernels that
-    stand in the same file.
-    """
-    compile_with: Any = njit
+def kernel(function: F) -> F:
+    """Compile on first use, release the GIL, and cache the machine code where a folder allows."""
     try:
-        return cast(F, compile_with(cache=True, **_OPTIONS, **options)(function))
+        return cast(F, _njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # No writable cache folder: compile anew in each process.
-        return cast(F, compile_with(**_OPTIONS, **options)(function))
+        return cast(F, _njit(nogil=True, **_OPTIONS)(function))
 
 
-def step(function: F) -> F:
-    """A kernel for the inside of a hot loop. It may not allocate, and so counts no references."""
-    return kernel(function, _nrt=False)
+def helper(function: F) -> F:
+    """Compile only into the kernels that call it, which is quicker. Python calls it uncompiled."""
+    return cast(F, _jitable(**_OPTIONS)(function))
+
+
+def hot_helper(function: F) -> F:
+    """A `helper` for the inside of a hot loop. It may not allocate, and so counts no references.
+
+    `_nrt` is not documented, but numba uses it in this way itself. test_jit.py pins its meaning.
+    """
+    return cast(F, _jitable(_nrt=False, **_OPTIONS)(function))
+
+
+@helper
+def aligned_zeros(count: int) -> Floats:
+    """Zeros that start where the processor's 64-byte loads don't straddle."""
+    room = np.zeros(count + 8)
+    start = (8 - np.intp(room.ctypes.data) // 8 % 8) % 8
+    return room[start : start + count]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nglab.algorithms._base import Floats, Ints
+from nglab.algorithms._base import Floats, Ints, read_only
 from nglab.algorithms._jit import kernel
 from nglab.algorithms._threads import thread_map
 from nglab.algorithms._tiles import TILE, measure_all, padded, rank_two
@@ -25,13 +25,12 @@ def nearest_two(X: Floats, centers: Floats) -> tuple[Ints, Ints, Floats]:
     >>> nearest_two(np.array([[0.0], [4.0]]), np.array([[1.0], [-1.0], [2.0]]))
     (array([0, 2]), array([1, 0]), array([1., 4.]))
     """
-    X = np.ascontiguousarray(X, np.float64).view()
-    X.flags.writeable = False  # One signature, so the kernel compiles once.
-    which, squared = rank_rows(X, np.arange(len(X)), padded(centers), len(centers))
+    X = read_only(np.ascontiguousarray(X, np.float64))
+    which, squared = nearest_two_of_rows(X, np.arange(len(X)), padded(centers), len(centers))
     return which[:, 0].copy(), which[:, 1].copy(), squared[:, 0].copy()
 
 
-def rank_rows(
+def nearest_two_of_rows(
     X: Floats, rows: Ints, points: Floats, n_points: int, share_done: float | None = None
 ) -> tuple[Ints, Floats]:
     """The two nearest of the `padded` points to each listed row, and their squared distances."""

@@ -1,7 +1,6 @@
 """What the neural estimators share: training in pieces, recording, and labeling rows."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,104 +9,14 @@ from nglab.algorithms._base import (
     Clusterer,
     Floats,
     Ints,
-    canonical_numbers,
     check_coords,
     check_matrix,
-    cluster_means,
-    distinct_rows,
-    group_sums,
 )
-from nglab.algorithms._nearest import distances_to, nearest_two, row_pieces
-from nglab.algorithms._online import Flags, rank_rows
+from nglab.algorithms._labels import canonical_numbers, cluster_means, weighted_means
+from nglab.algorithms._neurons import Neurons, Rows
 from nglab.algorithms._schedule import check_record
-from nglab.algorithms._threads import checkpoint, thread_map
+from nglab.algorithms._threads import checkpoint
 from nglab.algorithms.history import Frame
-
-_PIECE = 30_000_000  # Arithmetic operations between two checkpoints: a few hundredths of a second.
-
-
-@dataclass(frozen=True)
-class Rows:
-    """The data as kernels take it. Without geography, `places` has no columns."""
-
-    X: Floats
-    places: Floats
-
-    @classmethod
-    def plain(cls, X: Floats) -> "Rows":
-        return cls(X, X[:, :0])
-
-    def __getitem__(self, index: slice | Ints) -> "Rows":
-        part = Rows(self.X[index], self.places[index])
-        part.X.flags.writeable = part.places.flags.writeable = False
-        return part
-
-
-@dataclass(frozen=True)
-class Neurons:
-    """A network as kernels take it, and the rule by which it ranks its neurons for a row."""
-
-    weights: Floats  # (features, neurons)
-    positions: Floats  # (coordinates, neurons)
-    n_near: int = 0  # Rank by geography, then this many by attributes. 0: attributes alone.
-    reach: Flags = field(default_factory=lambda: np.empty((0, 0), bool))  # GeoSOM's candidates.
-
-    @classmethod
-    def on(cls, rows: Rows) -> "Neurons":
-        """One neuron on each row."""
-        return cls(rows.X.T.copy(), rows.places.T.copy())
-
-    @classmethod
-    def at_random(cls, rows: Rows, count: int, rng: np.random.Generator) -> "Neurons":
-        """Neurons on random rows, distinct as far as the data allows."""
-        chosen = distinct_rows(rows.X, count, rng.permutation(len(rows.X)))
-        neurons = cls.on(rows[np.resize(chosen, count)])
-        # On a regular lattice, neurons start equally far from many rows. Without this nudge,
-        # rounding would break those ties, and so the unit of the coordinates would matter.
-        neurons.positions[:] += 1e-7 * rng.spawn(1)[0].normal(size=neurons.positions.shape)
-        return neurons
-
-    def __len__(self) -> int:
-        return self.weights.shape[1]
-
-    def only(self, kept: Ints) -> "Neurons":
-        return Neurons(
-            self.weights[:, kept].copy(order="C"),
-            self.positions[:, kept].copy(order="C"),
-            min(self.n_near, len(kept)),
-            self.reach[np.ix_(kept, kept)] if len(self.reach) else self.reach,
-        )
-
-    def facing(self, rows: Rows) -> tuple[Floats, Floats, Floats, Floats, int, Flags]:
-        """The leading arguments of the kernels."""
-        return rows.X, rows.places, self.weights, self.positions, self.n_near, self.reach
-
-    def piece(self) -> int:
-        """How many rows to handle between two checkpoints."""
-        return max(1, _PIECE // (len(self) * (len(self.weights) + 20 + len(self) // 8)))
-
-    def ranking(self, rows: Rows, count: int) -> Ints:
-        """The `count` top-ranked neurons of each row: (rows, count)."""
-        out = np.empty((len(rows.X), count), np.intp)
-
-        def fill(part: slice) -> None:
-            rank_rows(*self.facing(rows[part]), out[part])
-
-        thread_map(fill, row_pieces(len(out), 4 * len(self), len(self.weights)))
-        return out
-
-    def top_two(self, rows: Rows) -> tuple[Ints, Ints]:
-        """Each row's winner and runner-up. A lone neuron is both."""
-        if len(self) == 1:
-            return np.zeros(len(rows.X), np.intp), np.zeros(len(rows.X), np.intp)
-        if not len(self.positions):
-            return nearest_two(rows.X, self.weights.T.copy())[:2]
-        first, second = self.ranking(rows, 2).T.copy()
-        return first, second
-
-    def errors(self, rows: Rows, winners: Ints) -> Floats:
-        """Each row's distance to its winner, in attributes."""
-        return distances_to(rows.X, self.weights.T.copy(), winners)
 
 
 class Network(Clusterer):
@@ -213,12 +122,6 @@ class Network(Clusterer):
         self.neuron_labels_[busy] = labels
         self.labels_ = labels[among_busy]
         self.cluster_centers_ = weighted_means(means, hits, labels)
-
-
-def weighted_means(points: Floats, sizes: Ints, groups: Ints) -> Floats:
-    """The mean of each group, where each point stands for `sizes` rows."""
-    sums = group_sums(points * sizes[:, None], groups, groups.max() + 1)
-    return sums / np.bincount(groups, sizes)[:, None]
 
 
 class SpatialNetwork(Network):

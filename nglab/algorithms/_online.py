@@ -11,10 +11,9 @@ have no coordinates at all.
 import numpy as np
 from numpy.typing import NDArray
 
-from nglab.algorithms._base import Floats, Ints
-from nglab.algorithms._jit import kernel, step
+from nglab.algorithms._base import Flags, Floats, Ints
+from nglab.algorithms._jit import aligned_zeros, helper, hot_helper, kernel
 
-Flags = NDArray[np.bool_]
 Keys = NDArray[np.float32]
 Counts = NDArray[np.int32]
 
@@ -23,34 +22,26 @@ NEGLIGIBLE = 1e-16  # A smaller share of the winner's move is lost in rounding.
 OUT_OF_REACH = 1e308  # Behind every real distance, but ahead of neurons that are already ranked.
 
 
-@kernel
-def _zeros(count: int) -> Floats:
-    """Zeros that start where the processor's 64-byte loads don't straddle."""
-    room = np.zeros(count + 8)
-    start = (8 - np.intp(room.ctypes.data) // 8 % 8) % 8
-    return room[start : start + count]
-
-
-@kernel
+@helper
 def _pack(weights: Floats) -> Floats:
     """The weights in blocks of BLOCK neurons: (blocks, lines * BLOCK), with lines in threes."""
     d, m = weights.shape
     shape = -(-m // BLOCK), (d + -d % 3) * BLOCK
-    blocks = _zeros(shape[0] * shape[1]).reshape(shape)
+    blocks = aligned_zeros(shape[0] * shape[1]).reshape(shape)
     for f in range(d):
         for j in range(m):
             blocks[j // BLOCK, f * BLOCK + j % BLOCK] = weights[f, j]
     return blocks
 
 
-@kernel
+@helper
 def _unpack(blocks: Floats, weights: Floats) -> None:
     for f in range(len(weights)):
         for j in range(weights.shape[1]):
             weights[f, j] = blocks[j // BLOCK, f * BLOCK + j % BLOCK]
 
 
-@step
+@hot_helper
 def move_and_measure(
     blocks: Floats, pulls: Floats, X: Floats, last: int, row: int, distances: Floats
 ) -> None:
@@ -73,7 +64,7 @@ def move_and_measure(
                 distances[j] += (x - a) * (x - a) + (y - b) * (y - b) + (z - c) * (z - c)
 
 
-@step
+@hot_helper
 def smallest(values: Floats) -> int:
     """The index of the first smallest value."""
     best, least = 0, values[0]
@@ -83,17 +74,17 @@ def smallest(values: Floats) -> int:
     return best
 
 
-@kernel
-def _room(m: int) -> tuple[Keys, Counts]:
-    """What `nearest_first` works in, padded to whole groups of eight."""
+@helper
+def _room(m: int) -> tuple[Ints, Keys, Counts]:
+    """What `nearest_first` works in. Keys and ranks are padded to whole groups of eight."""
     size = m + -m % 8
     keys = np.empty(size, np.float32)
     for j in range(size):
         keys[j] = np.inf
-    return keys, np.empty(size, np.int32)
+    return np.empty(m, np.intp), keys, np.empty(size, np.int32)
 
 
-@step
+@hot_helper
 def _place(values: Floats, count: int, j: int) -> int:
     """Where value j stands among the first `count`, in rising order. Ties go to the lower index."""
     place, own = 0, values[j]
@@ -102,7 +93,7 @@ def _place(values: Floats, count: int, j: int) -> int:
     return place
 
 
-@step
+@hot_helper
 def nearest_first(distances: Floats, count: int, ranking: Ints, keys: Keys, ranks: Counts) -> None:
     """Put the `count` nearest neurons at the start of `ranking`. Ties go to the lower index."""
     m = len(distances)
@@ -132,7 +123,7 @@ def nearest_first(distances: Floats, count: int, ranking: Ints, keys: Keys, rank
             ranking[_place(distances, m, j)] = j
 
 
-@step
+@hot_helper
 def rank(
     unlike: Floats, far: Floats, n_near: int, reach: Flags, count: int,
     ranking: Ints, keys: Keys, ranks: Counts,
@@ -157,14 +148,14 @@ def rank(
 
 
 @kernel
-def rank_rows(
+def rank_neurons(
     X: Floats, places: Floats, weights: Floats, positions: Floats, n_near: int, reach: Flags,
     out: Ints,
 ) -> None:  # fmt: skip
     """Fill each row of `out` with the top-ranked neurons for that row of `X`."""
     m = weights.shape[1]
-    unlike, far, still, ranking = _zeros(m), _zeros(m), _zeros(m), np.empty(m, np.intp)
-    (keys, ranks), w, p = _room(m), _pack(weights), _pack(positions)
+    unlike, far, still = aligned_zeros(m), aligned_zeros(m), aligned_zeros(m)
+    (ranking, keys, ranks), w, p = _room(m), _pack(weights), _pack(positions)
     for row in range(len(X)):
         move_and_measure(w, still, X, row, row, unlike)
         move_and_measure(p, still, places, row, row, far)
@@ -180,8 +171,8 @@ def train_gas(
 ) -> None:  # fmt: skip
     """At step t, pull the neuron of rank r < `counts[t]` by `rates[t] * fadings[t] ** r`."""
     m = weights.shape[1]
-    unlike, far, pulls, ranking = _zeros(m), _zeros(m), _zeros(m), np.empty(m, np.intp)
-    (keys, ranks), w, p = _room(m), _pack(weights), _pack(positions)
+    unlike, far, pulls = aligned_zeros(m), aligned_zeros(m), aligned_zeros(m)
+    (ranking, keys, ranks), w, p = _room(m), _pack(weights), _pack(positions)
     for t in range(len(rows) + 1):
         last, row = rows[max(t - 1, 0)], rows[min(t, len(rows) - 1)]
         move_and_measure(w, pulls, X, last, row, unlike)
@@ -199,7 +190,7 @@ def train_gas(
     _unpack(p, positions)
 
 
-@step
+@hot_helper
 def _bell(first: float, heights: Floats) -> None:
     """Fill in a Gaussian at 0, 1, 2, ... steps, given its height at one: `first ** (i * i)`."""
     height, factor = 1.0, first
@@ -221,8 +212,8 @@ def train_map(
     That is a bell along x times a bell along y. `falls[t]` has their heights one cell away.
     """
     m = weights.shape[1]
-    unlike, far, pulls, ranking = _zeros(m), _zeros(m), _zeros(m), np.empty(m, np.intp)
-    (keys, ranks), w, p = _room(m), _pack(weights), _pack(positions)
+    unlike, far, pulls = aligned_zeros(m), aligned_zeros(m), aligned_zeros(m)
+    (ranking, keys, ranks), w, p = _room(m), _pack(weights), _pack(positions)
     width = 0
     for j in range(m):
         width = max(width, cells[0, j] + 1)
@@ -251,7 +242,7 @@ def train_layer(
 ) -> None:  # fmt: skip
     """Move only the neuron with the least `distance - conscience / share of recent wins`."""
     m = weights.shape[1]
-    scores, pulls, w = _zeros(m), _zeros(m), _pack(weights)
+    scores, pulls, w = aligned_zeros(m), aligned_zeros(m), _pack(weights)
     for t in range(len(rows) + 1):
         last, row = rows[max(t - 1, 0)], rows[min(t, len(rows) - 1)]
         move_and_measure(w, pulls, X, last, row, scores)

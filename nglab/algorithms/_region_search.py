@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from nglab.algorithms._areas import Areas, lifted
 from nglab.algorithms._base import Ints
 from nglab.algorithms._borders import SizeRule, anneal
-from nglab.algorithms._graph import components
+from nglab.algorithms._labels import components
 from nglab.algorithms._threads import checkpoint, thread_map
 
 _ROUNDS = 4  # Of two passes each.

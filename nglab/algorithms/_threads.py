@@ -26,7 +26,11 @@ _cores = cache(joblib.cpu_count)
 
 def n_threads() -> int:
     """The threads that one fit may use: `NGLAB_THREADS`, or else every available core."""
-    return max(1, int(os.environ.get("NGLAB_THREADS") or _cores()))
+    asked = os.environ.get("NGLAB_THREADS") or _cores()
+    try:
+        return max(1, int(asked))
+    except ValueError:
+        raise ValueError(f"NGLAB_THREADS must be a whole number or unset, not {asked!r}.") from None
 
 
 @contextmanager

@@ -8,8 +8,8 @@ exact for duplicates and far from the origin.
 
 import numpy as np
 
-from nglab.algorithms._base import Floats, Ints
-from nglab.algorithms._jit import kernel
+from nglab.algorithms._base import Floats, Ints, read_only
+from nglab.algorithms._jit import aligned_zeros, helper, kernel
 
 TILE = 128
 POINTS, FEATURES = 4, 3  # What one pass over a tile covers: as much as fits in the registers.
@@ -21,14 +21,6 @@ def padded(points: Floats) -> Floats:
     result = np.zeros((n + -n % POINTS, d + -d % FEATURES))
     result[:n, :d] = points
     return result
-
-
-@kernel
-def _lines(count: int) -> Floats:
-    """Room for `count` lines, starting where the processor's 64-byte loads don't straddle."""
-    room = np.zeros(count * TILE + 8)
-    start = (8 - np.intp(room.ctypes.data) // 8 % 8) % 8
-    return room[start : start + count * TILE]
 
 
 @kernel
@@ -49,7 +41,7 @@ def _load(X: Floats, rows: Ints, tile: Floats) -> int:
     return count
 
 
-@kernel
+@helper
 def _measure(tile: Floats, points: Floats, p: int, out: Floats) -> None:
     """Squared distances from the tile's rows to points p to p + 3, one line of `out` for each."""
     for i in range(POINTS * TILE):
@@ -77,8 +69,9 @@ def rank_two(
 
     Both have two columns, and follow the order of the list. `points` is `padded`.
     """
-    tile, out = _lines(points.shape[1]), _lines(POINTS)
-    best, index = _lines(2), _lines(2)  # Indices as floats, so that one mask selects both.
+    tile, out = aligned_zeros(points.shape[1] * TILE), aligned_zeros(POINTS * TILE)
+    # Indices as floats, so that one mask selects both.
+    best, index = aligned_zeros(2 * TILE), aligned_zeros(2 * TILE)
     for start in range(0, len(rows), TILE):
         count = _load(X, rows[start:], tile)
         for i in range(2 * TILE):
@@ -103,7 +96,8 @@ def rank_two(
 def tiled(X: Floats) -> Floats:
     """All rows as (tiles, values), for work that passes over them again and again."""
     n_tiles, n_lines = -(-len(X) // TILE), X.shape[1] + -X.shape[1] % FEATURES
-    tiles, rows = _lines(n_tiles * n_lines).reshape(n_tiles, -1), np.arange(len(X))
+    tiles = aligned_zeros(n_tiles * n_lines * TILE).reshape(n_tiles, -1)
+    X, rows = read_only(X), np.arange(len(X))
     for t, tile in enumerate(tiles):
         _load(X, rows[t * TILE :], tile)
     return tiles
@@ -112,7 +106,7 @@ def tiled(X: Floats) -> Floats:
 @kernel
 def measure_all(tiles: Floats, points: Floats, squared: Floats) -> None:
     """Write the squared distance from each point to each `tiled` row into `squared`."""
-    out = _lines(POINTS)
+    out = aligned_zeros(POINTS * TILE)
     for t in range(len(tiles)):
         for p in range(len(squared)):
             if p % POINTS == 0:
@@ -126,7 +120,7 @@ def measure_all(tiles: Floats, points: Floats, squared: Floats) -> None:
 def weighted_sums(tiles: Floats, weights: Floats, sums: Floats) -> None:
     """Add the `tiled` rows, times each line of `weights`, to that line of `sums`."""
     k, d = sums.shape
-    w = _lines(POINTS)
+    w = aligned_zeros(POINTS * TILE)
     for t in range(len(tiles)):
         for p in range(0, k, POINTS):
             for j in range(min(POINTS, k - p)):
@@ -149,8 +143,8 @@ def sum_distances(X: Floats, rows: Ints, points: Floats, groups: Ints, sums: Flo
 
     A run of points with the same groups is added up first, so sorting them saves time.
     """
-    tile, out = _lines(points.shape[1]), _lines(POINTS)
-    run = _lines(1)
+    tile, out = aligned_zeros(points.shape[1] * TILE), aligned_zeros(POINTS * TILE)
+    run = aligned_zeros(TILE)
     _load(X, rows, tile)
     for p in range(len(groups)):
         if p % POINTS == 0:
@@ -189,10 +183,10 @@ def search_boxes(
     TILE points has a box and a range of keys, both as (lowest, highest). Boxes are opened nearest
     first, until the rest are too far to matter.
     """
-    tile, out = _lines(points.shape[1]), _lines(POINTS)
+    tile, out = aligned_zeros(points.shape[1] * TILE), aligned_zeros(POINTS * TILE)
     count = _load(X, rows, tile)
     last = which.shape[1] - 1
-    worst, worst_id = _lines(1), np.zeros(TILE, np.intp)  # The end of each row's list.
+    worst, worst_id = aligned_zeros(TILE), np.zeros(TILE, np.intp)  # The end of each row's list.
     low, high = np.zeros(TILE, np.intp), np.zeros(TILE, np.intp)
     all_low, all_high = barred[0, 0], barred[0, 1]
     for i in range(count):
@@ -238,7 +232,7 @@ def search_boxes(
                         worst[i], worst_id[i] = squared[i, last], which[i, last]
 
 
-@kernel
+@helper
 def _insert(which: Ints, squared: Floats, i: int, point: int, new: float) -> None:
     """Put a point into sorted list i, whose last entry drops out."""
     j = which.shape[1] - 1

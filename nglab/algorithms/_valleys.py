@@ -7,15 +7,14 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from nglab.algorithms._base import Floats, Ints, check_matrix
-from nglab.algorithms._graph import components
-from nglab.algorithms._grouping import tighten, ward
+from nglab.algorithms._base import Floats, Ints
+from nglab.algorithms._dissolve import Groups, Terrain, dissolve
 from nglab.algorithms._jit import kernel
+from nglab.algorithms._labels import components, weighted_means
 from nglab.algorithms._nearest import squared_distances
-from nglab.algorithms._network import weighted_means
 from nglab.algorithms._threads import checkpoint
 from nglab.algorithms._tiles import tiled
-from nglab.algorithms._valley_tests import Groups, Terrain, dissolve
+from nglab.algorithms._ward import tighten, ward
 from nglab.algorithms.som import SOM
 
 MOST_GROUPS = 80
@@ -35,7 +34,7 @@ class Spacing(NamedTuple):
     @classmethod
     def of(cls, X: Floats) -> "Spacing":
         """Measure it on distinct rows, more than ten."""
-        squared = squared_distances(tiled(check_matrix(X)), len(X), X[:: 1 + len(X) // 500])
+        squared = squared_distances(tiled(X), len(X), X[:: 1 + len(X) // 500])
         near = np.sqrt(np.sort(np.partition(squared, 10)[:, :11])[:, [1, 10]] + 1e-300)
         # For random rows in D dimensions this has mean 2.83 / D and standard deviation 1.24 / D.
         growth = np.log(near[:, 1] / near[:, 0]) + 1e-9
@@ -120,7 +119,7 @@ def _terrain(X: Floats, som: SOM, spacing: Spacing) -> Terrain:
         np.clip((points - center) / spacing.gap, -1e15, 1e15)
         for points in (X[order], som.weights_[busy])
     )
-    to_rows = squared_distances(tiled(check_matrix(X)), len(X), units).astype(np.float32)
+    to_rows = squared_distances(tiled(X), len(X), units).astype(np.float32)
     most = min(4 * _SCALES[-1], len(X))
     return Terrain(
         X=X,

@@ -9,19 +9,17 @@ from nglab.algorithms._base import (
     Floats,
     Ints,
     Seed,
-    canonical_numbers,
     check_cluster_count,
     check_matrix,
-    cluster_means,
     distinct_rows,
     generator,
 )
-from nglab.algorithms._grouping import ward
+from nglab.algorithms._labels import canonical_numbers, cluster_means, weighted_means
 from nglab.algorithms._nearest import nearest_two
-from nglab.algorithms._network import weighted_means
 from nglab.algorithms._rounding import FEWEST_ROWS, repeated_points, unrounded
 from nglab.algorithms._threads import thread_map
 from nglab.algorithms._valleys import Spacing, survey
+from nglab.algorithms._ward import ward
 from nglab.algorithms.som import SOM
 
 _MOST_ROWS = 10_000  # A larger table is sampled, so the map and the search stop growing.

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nglab.algorithms._base import Floats, Ints, Seed, check_cluster_count, generator
-from nglab.algorithms._network import Network, Neurons, Rows
+from nglab.algorithms._network import Network
+from nglab.algorithms._neurons import Neurons, Rows
 from nglab.algorithms._online import train_layer
 from nglab.algorithms._schedule import Rate, check_rate, decay, showing_order
 from nglab.algorithms.history import Frame
@@ -87,7 +88,7 @@ class CompetitiveLayer(Network):
             rates = {"learning_rate": schedule(step, step + 1).item()}
             return replace(self._frame(rows, step, order, rates), biases=self.biases_)
 
-        self._train(len(order), neurons.piece(), advance, frame, record)
+        self._train(len(order), neurons.steps_per_piece(), advance, frame, record)
         self._find_winners(rows, m if self.conscience and len(order) else 1)
         self._label(X)
         return self

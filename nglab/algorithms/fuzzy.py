@@ -7,14 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist
 
-from nglab.algorithms._base import (
-    Floats,
-    Seed,
-    check_number,
-    cluster_means,
-)
+from nglab.algorithms._base import Floats, Seed, check_number
 from nglab.algorithms._centers import CenterClusterer
 from nglab.algorithms._jit import kernel
+from nglab.algorithms._labels import cluster_means
 from nglab.algorithms._nearest import nearest_two, row_pieces, squared_distances
 from nglab.algorithms._threads import thread_map
 from nglab.algorithms._tiles import TILE, tiled, weighted_sums

@@ -16,11 +16,12 @@ from nglab.algorithms._base import (
     distinct_rows,
     generator,
 )
-from nglab.algorithms._network import Network, Neurons, Rows, SpatialNetwork
+from nglab.algorithms._hebbian import graph_without_gaps, group_neurons, hebbian_graph
+from nglab.algorithms._network import Network, SpatialNetwork
+from nglab.algorithms._neurons import Neurons, Rows
 from nglab.algorithms._online import NEGLIGIBLE, train_gas
 from nglab.algorithms._rounding import repeated_points
 from nglab.algorithms._schedule import Rate, check_rate, check_rows, decay, showing_order
-from nglab.algorithms.hebbian import graph_without_gaps, group_neurons, hebbian_graph
 from nglab.algorithms.history import Frame
 
 
@@ -123,7 +124,7 @@ class NeuralGas(Network):
                 graph = graph_without_gaps(rows.X, centers, self.winners_, self.second_winners_)
             return group_neurons(means, busy, self.hits_, *graph, count, seed)
 
-        self._train(len(shown), neurons.piece(), advance, frame, record)
+        self._train(len(shown), neurons.steps_per_piece(), advance, frame, record)
         self._find_winners(rows, count or 1, min(n_points, len(neurons)))
         self.edges_, self.edge_weights_ = hebbian_graph(self.winners_, self.second_winners_)
         alone = self.n_clusters is None or count == len(neurons)

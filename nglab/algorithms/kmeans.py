@@ -16,7 +16,7 @@ from nglab.algorithms._base import (
 )
 from nglab.algorithms._centers import CenterClusterer
 from nglab.algorithms._jit import kernel
-from nglab.algorithms._nearest import nearest_two, rank_rows, squared_distances
+from nglab.algorithms._nearest import nearest_two, nearest_two_of_rows, squared_distances
 from nglab.algorithms._schedule import check_record
 from nglab.algorithms._threads import checkpoint, thread_map
 from nglab.algorithms._tiles import padded, tiled
@@ -145,7 +145,7 @@ def _lloyd(X: Floats, start: Floats, max_iter: int, settled: float, steps: set[i
         checkpoint(n_iter / max_iter)
         if n_iter in steps:
             recorded.setdefault(n_iter, centers.copy())
-        which, squared = rank_rows(X, rows[:n_doubtful], points, k, n_iter / max_iter)
+        which, squared = nearest_two_of_rows(X, rows[:n_doubtful], points, k, n_iter / max_iter)
         n_doubtful, moved = _iterate(
             X, rows, which, squared.ravel(), labels, margins, sums, sizes, points
         )

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from nglab.algorithms._base import Clusterer, Floats, Ints, check_cluster_count, check_number
 from nglab.algorithms._boxes import Boxes
-from nglab.algorithms._graph import components
+from nglab.algorithms._labels import components
 
 _MANY = 0.1  # "auto" accepts this share of clusters with one member.
 

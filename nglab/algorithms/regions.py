@@ -11,15 +11,13 @@ from nglab.algorithms._base import (
     Floats,
     Ints,
     Seed,
-    canonical_numbers,
     check_cluster_count,
     check_coords,
     check_number,
-    cluster_means,
     generator,
 )
 from nglab.algorithms._borders import SizeRule
-from nglab.algorithms._graph import components
+from nglab.algorithms._labels import canonical_numbers, cluster_means, components
 from nglab.algorithms._neighbors import bridges, check_adjacency, delaunay, symmetric
 from nglab.algorithms._region_search import cut_tree, find_regions
 

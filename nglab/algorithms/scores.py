@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from nglab.algorithms._base import Ints, check_labels, check_matrix, cluster_means
-from nglab.algorithms._graph import components
+from nglab.algorithms._base import Flags, Ints, check_labels, check_matrix
+from nglab.algorithms._labels import cluster_means, components
 from nglab.algorithms._nearest import sum_of_squares
+from nglab.algorithms._neighbors import check_adjacency, symmetric
 
 
 def explained_variance(X: ArrayLike, labels: ArrayLike) -> float:
@@ -47,13 +48,14 @@ def pieces(adjacency: Any, labels: ArrayLike) -> int:
     return int(piece_labels(adjacency, labels).max()) + 1
 
 
-def _neighbor_pairs(adjacency: Any, labels: ArrayLike) -> tuple[Ints, np.ndarray]:
+def _neighbor_pairs(adjacency: Any, labels: ArrayLike) -> tuple[Ints, Flags]:
     """Each pair once, whichever way round it is stored, and whether its labels agree."""
-    linked = sparse.csr_array(adjacency) != 0
-    if linked.shape[0] != linked.shape[-1]:
-        raise ValueError(f"adjacency must be square, but its shape is {linked.shape}.")
-    codes = check_labels(labels, linked.shape[0])
-    first, second = sparse.triu(linked + linked.T, k=1).coords
+    shape = np.shape(adjacency)
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"adjacency must be square, but its shape is {shape}.")
+    n = shape[0]
+    codes = check_labels(labels, n)
+    first, second = sparse.triu(symmetric(check_adjacency(adjacency, n), n)).coords
     return np.column_stack([first, second]), codes[first] == codes[second]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nglab.algorithms._base import (
+    Flags,
     Floats,
     Ints,
     Seed,
@@ -83,7 +84,7 @@ def silhouettes(
     return values
 
 
-def _sample(labels: Ints, shuffled: Ints, size: int) -> np.ndarray:
+def _sample(labels: Ints, shuffled: Ints, size: int) -> Flags:
     """Mark each cluster's first rows in `shuffled`: its share of `size`, but never very few."""
     sizes = np.bincount(labels)
     quota = np.maximum(np.ceil(sizes * size / len(labels)), max(2, size // (4 * len(sizes))))
@@ -100,7 +101,7 @@ def _compare(
     bounds: Ints,
     rows: Ints,
     clusters: Ints,
-    sampled: np.ndarray,
+    sampled: Flags,
     scores: Floats,
 ) -> None:
     """Turn the rows' sums of distances to each cluster into their silhouettes."""

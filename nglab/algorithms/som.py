@@ -13,16 +13,16 @@ from nglab.algorithms._base import (
     Seed,
     check_cluster_count,
     check_count,
-    cluster_means,
     distinct_rows,
     generator,
-    group_sums,
 )
 from nglab.algorithms._grid import Grid
-from nglab.algorithms._grouping import tighten, ward
-from nglab.algorithms._network import Network, Neurons, Rows, SpatialNetwork
+from nglab.algorithms._labels import cluster_means, group_sums
+from nglab.algorithms._network import Network, SpatialNetwork
+from nglab.algorithms._neurons import Neurons, Rows
 from nglab.algorithms._online import train_map
 from nglab.algorithms._schedule import Rate, check_rate, decay, showing_order
+from nglab.algorithms._ward import tighten, ward
 from nglab.algorithms.history import Frame
 from nglab.algorithms.silhouette import joint_space
 
@@ -217,7 +217,7 @@ class SOM(Network):
             rates = {"learning_rate": now.item(), "neighborhood": wide.item()}
             return self._frame(rows, step, order, rates, lambda *_: self.grid_edges_)
 
-        self._train(len(order), self._neurons.piece(), advance, frame, record)
+        self._train(len(order), self._neurons.steps_per_piece(), advance, frame, record)
 
 
 class GeoSOM(SpatialNetwork, SOM):

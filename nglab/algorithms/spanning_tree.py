@@ -16,7 +16,7 @@ from nglab.algorithms._base import (
     check_number,
 )
 from nglab.algorithms._boxes import Boxes
-from nglab.algorithms._graph import components
+from nglab.algorithms._labels import components
 
 _LISTED = 6  # Nearest rows kept from each search. They spare most rows a second one.
 

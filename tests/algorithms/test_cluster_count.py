@@ -13,8 +13,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import nglab
 from nglab.algorithms import SOM, KMeans, estimate_n_clusters
+from nglab.algorithms._dissolve import valley_z
 from nglab.algorithms._rounding import unrounded
-from nglab.algorithms._valley_tests import valley_z
 from nglab.algorithms._valleys import Spacing, _edges, _nearest_along, _terrain
 
 

@@ -133,6 +133,25 @@ def test_every_form_of_a_table_gives_the_same_labels(kind):
 
 
 @every_estimator
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda X: X + np.array([5e5, 5e6, 1.7e9]),
+        lambda X: X * 1e9,
+        lambda X: X / 1000,
+        lambda X: X[:, :1],
+        lambda X: np.c_[X, np.full(len(X), 0.1)],
+        lambda X: X.round(),
+    ],
+    ids=["far from 0", "huge", "small", "one column", "a constant", "rounded"],
+)
+def test_plain_groups_are_found_in_any_unit(kind, change):
+    truth = np.arange(3).repeat([90, 60, 50])
+    X = 20 * truth[:, None] + np.random.default_rng(0).normal(size=(200, 3))
+    np.testing.assert_array_equal(fit(kind, change(X)).labels_, truth)
+
+
+@every_estimator
 def test_input_is_never_changed(kind):
     X, given = blobs(), places(kind.fit, 120)
     before = pickle.dumps([X, given.get("coords")])
@@ -202,6 +221,12 @@ def test_scores_and_sweeps_do_not_depend_on_the_number_of_threads(monkeypatch):
         sweep = algorithms.elbow(X, range(1, 6), n_init=2, random_state=0, max_rows=1000)
         results.append([sweep.labels, sweep.inertia, sweep.silhouette])
     np.testing.assert_equal(*results)
+
+
+def test_a_bad_number_of_threads_is_named(monkeypatch):
+    monkeypatch.setenv("NGLAB_THREADS", "all")
+    with pytest.raises(ValueError, match="NGLAB_THREADS must be a whole number"):
+        thread_map(abs, [1, 2])
 
 
 def test_progress_within_items_adds_up(monkeypatch):

@@ -72,3 +72,9 @@ def test_matching_is_one_to_one_and_shares_the_most_rows(pairs):
 def test_clusters_left_over_follow_the_references_numbers():
     assert match_clusters([0, 1, 1, 2, 3, 3], [2, 2, 2, 2, 0, 0]).tolist() == [3, 2, 4, 0]
     assert match_clusters([0, 0, 0, -1, 1], [-1, -1, 1, 0, -1]).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("score", [neighbor_agreement, pieces])
+def test_a_blank_in_the_adjacency_is_refused(score):
+    with pytest.raises(ValueError, match="adjacency contains NaN"):
+        score(np.array([[0, np.nan], [np.nan, 0]]), [0, 0])

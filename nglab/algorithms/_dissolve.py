@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nglab.algorithms._base import Floats, Ints
-from nglab.algorithms._jit import kernel
+from nglab.algorithms._jit import helper, kernel
 
 # A border is a valley if its window holds less than this share of a side's rows. Slabs also feel
 # a group's outline, and a strip can wind between rows, so these must be emptier.
@@ -96,7 +96,7 @@ def dissolve(land: Terrain, groups: Groups, q: int, merges: Ints, found: Floats)
             fresh[a, c] = fresh[c, a] = False
 
 
-@kernel
+@helper
 def valley_z(valley: float, side: float, share: float) -> float:
     """The z-score that one count is below a share of another.
 
@@ -112,7 +112,7 @@ def valley_z(valley: float, side: float, share: float) -> float:
     return z if valley < expected else -z
 
 
-@kernel
+@helper
 def _ball_test(land: Terrain, groups: Groups, a: int, b: int, q: int) -> float:
     """Move the ball that holds q rows at the pass onto each group's units, and count again."""
     nearest, radius, lower = land.nearest, groups.passes[a, b], np.inf
@@ -132,13 +132,13 @@ def _ball_test(land: Terrain, groups: Groups, a: int, b: int, q: int) -> float:
     return _tempered(valley_z(q - 1.0, lower, _BALL) / critical)
 
 
-@kernel
+@helper
 def _tempered(evidence: float) -> float:
     """With many rows even a shallow dip is very significant. It must not outweigh an empty gap."""
     return np.sqrt(evidence) if evidence > 1 else evidence
 
 
-@kernel
+@helper
 def _wide_tests(land: Terrain, groups: Groups, a: int, b: int) -> float:
     """Count rows in slabs across the line between two means, and in strips along the border."""
     X, (of_unit, sizes, means, closest, reach, _) = land.X, groups
@@ -181,7 +181,7 @@ def _wide_tests(land: Terrain, groups: Groups, a: int, b: int) -> float:
     return max(strips, _tempered(_scan(straight, apart / 2, narrowest, _SLAB, True) / 2.8))
 
 
-@kernel
+@helper
 def _squared(A: Floats, i: int, B: Floats, j: int) -> float:
     total = 0.0
     for f in range(A.shape[1]):
@@ -189,13 +189,13 @@ def _squared(A: Floats, i: int, B: Floats, j: int) -> float:
     return total
 
 
-@kernel
+@helper
 def _left_out(size: float) -> float:
     """By what factor a squared distance to a mean grows if the row is left out of that mean."""
     return (size / max(size - 1, 1.0)) ** 2
 
 
-@kernel
+@helper
 def _scan(places: Floats, extent: float, narrowest: float, share: float, slide: bool) -> float:
     """The best z-score among windows of many widths, at 0 or sliding from -extent to extent."""
     below = np.zeros(2 * _REACH + 1)

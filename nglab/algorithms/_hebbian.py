@@ -3,11 +3,12 @@
 import numpy as np
 
 from nglab.algorithms._base import Floats, Ints, distinct_rows
-from nglab.algorithms._grouping import ward
+from nglab.algorithms._labels import weighted_means
 from nglab.algorithms._nearest import distances_to, nearest_two
-from nglab.algorithms._network import weighted_means
 from nglab.algorithms._rounding import repeated_points
+from nglab.algorithms._ward import ward
 
+_BASE = 2**31  # More than there can be neurons.
 _GAP = 3  # In radii. Where two neurons share a continuum, the rows on their border are near 0.
 
 
@@ -18,10 +19,13 @@ def hebbian_graph(first: Ints, second: Ints) -> tuple[Ints, Ints]:
     >>> edges.tolist(), weights.tolist()
     ([[0, 1], [1, 2]], [2, 1])
     """
-    low, high = np.minimum(first, second), np.maximum(first, second)
-    base = high.max(initial=0) + 1
-    codes, weights = np.unique((low * base + high)[low < high], return_counts=True)
-    return np.column_stack(np.divmod(codes, base)), weights
+    codes, weights = np.unique(_edge_codes(first, second)[first != second], return_counts=True)
+    return np.column_stack(np.divmod(codes, _BASE)), weights
+
+
+def _edge_codes(first: Ints, second: Ints) -> Ints:
+    """One number for each pair of neurons, whichever of the two comes first."""
+    return np.minimum(first, second) * _BASE + np.maximum(first, second)
 
 
 def graph_without_gaps(X: Floats, centers: Floats, first: Ints, second: Ints) -> tuple[Ints, Ints]:
@@ -36,7 +40,7 @@ def graph_without_gaps(X: Floats, centers: Floats, first: Ints, second: Ints) ->
     hits = np.bincount(first, minlength=m)
     radii = np.sqrt(np.bincount(first, errors**2, m) / np.maximum(hits - 1, 1))
     margins = np.where(hits[first] > 1, distances_to(X, centers, second) - errors, 0.0)
-    pairs = np.minimum(first, second) * m + np.maximum(first, second)
+    pairs = _edge_codes(first, second)
     kept = np.isin(pairs, pairs[margins <= _GAP * np.maximum(radii[first], radii[second])])
     if not kept.all():  # The spacing takes longer to find, and is seldom needed.
         kept |= np.isin(pairs, pairs[margins <= _GAP * _spacing(X)])

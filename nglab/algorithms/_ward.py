@@ -1,10 +1,10 @@
-"""Grouping neurons into a given number of clusters."""
+"""Grouping weighted points, such as neurons, into a given number of clusters."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from nglab.algorithms._base import Floats, Ints
-from nglab.algorithms._network import weighted_means
+from nglab.algorithms._labels import weighted_means
 
 
 def ward(points: Floats, sizes: Ints, n_groups: int, edges: Ints | None = None) -> Ints:
