@@ -180,7 +180,8 @@ class Explorer(Root):
 
     def _refit(self) -> None:
         keys = [side.method.value for side in self.sides]
-        self.message.say(None)  # What was saved is no longer what is on show.
+        if self.message.error:
+            self.message.say(None)
         self.add_class("nglab-busy")
         self.view = self.view.then(keys, self._choices(keys))
         self.remove_class("nglab-busy")
@@ -213,14 +214,15 @@ class Explorer(Root):
         return self.view
 
     def _save_labels(self) -> str:
-        return f"Saved the labels as {save_labels(self._current_view())}."
+        view = self._current_view()
+        return f"Saved the labels of {view} as {save_labels(view)}."
 
     def _save_study(self) -> str:
-        wanted = self._study_file.resolve()
+        view, wanted = self._current_view(), self._study_file.resolve()
         taken = wanted.exists()
-        self._study_file = path = save_study(self._current_view(), wanted)
+        self._study_file = path = save_study(view, wanted)
         why = f" {wanted.name} holds another study, so it was left alone."
-        return f"Saved the study as {path}." + why * (taken and path != wanted)
+        return f"Saved the study of {view} as {path}." + why * (taken and path != wanted)
 
 
 def _runnable(keys: list[str], usable: list[str], data: Dataset) -> tuple[list[str], str]:

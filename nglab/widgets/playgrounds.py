@@ -114,7 +114,13 @@ class _SpanningTree(Playground):
 
     def _draw(self, X: Floats, drawing: Drawing) -> str:
         self.model = model = algorithms.MSTClustering(self.k.value, min_size=self.min_size.value)
-        labels = model.fit_predict(X)
+        try:
+            labels = model.fit_predict(X)
+        except ValueError as error:  # Its message names arguments, which have no slider.
+            raise InputError(
+                "The tree has too few cuts that leave this many rows on both sides. "
+                "Lower Clusters or Smallest size."
+            ) from error
         drawing.lines(X[model.edges_[~model.cut_]], GREY)
         drawing.dots(X, colors := self._colors(labels), 2.8)
         drawing.lines(X[model.edges_[model.cut_]], _CUT, 2, dashed=True)

@@ -39,8 +39,9 @@ class View:
             if study is self.study
             and _table(result.key, choices) == _table(result.key, self.choices)
         }
-        for key, before in zip(keys, self.results, strict=True):
+        for key, own, opposite in zip(keys, self.results, self.results[::-1], strict=True):
             if key not in known:
+                before = own if own.key == key else opposite  # A new method has no colors to keep.
                 model = study.model(key, **_table(key, choices))
                 colors = steady_colors(
                     for_all_rows(study.data, model.labels_, -1),
@@ -85,6 +86,10 @@ class View:
     def toml(self) -> str:
         """A whole study file for the working folder."""
         return to_toml(self.settings, Path.cwd(), defaults=False)
+
+    def __str__(self) -> str:
+        names = (f"{result.title} (k = {result.n_clusters:,})" for result in self.results)
+        return " and ".join(dict.fromkeys(names))
 
     @property
     def _changes(self) -> Choices:

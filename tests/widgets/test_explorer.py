@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import silhouette_score
 
 import nglab
-from nglab.study import METHODS, read_settings
+from nglab.study import METHODS, disagreement, read_settings
 from nglab.widgets import explore
 from tests.widgets.probes import INPUTS, click, click_point, html_of, look_at, picture, settled
 
@@ -104,6 +104,15 @@ def test_only_the_side_that_changed_is_refitted_and_colors_stay_put(dutch):
         assert np.mean(row_colors(after) == row_colors(before)) > 0.6
 
 
+def test_a_newly_chosen_method_takes_the_colors_of_the_other_side():
+    explorer = explore(nglab.open_study("city", n_clusters=5), "regions", "som")
+    explorer.sides[0].method.value = "ng_graph"
+    settled(explorer).k.value = 6
+    left, right = settled(explorer).view.results
+    alike = ~disagreement(left, right)
+    assert alike.mean() > 0.8 and np.array_equal(row_colors(left)[alike], row_colors(right)[alike])
+
+
 def test_a_neuron_lights_up_its_rows_on_both_maps_and_a_row_its_neuron(dutch):
     explorer = explore(dutch, "som", "cng")
     side, data = explorer.sides[0], dutch.data
@@ -158,9 +167,7 @@ def test_a_save_right_after_a_change_has_that_change(dutch, button):
         assert pd.read_csv("labels.csv")["ng"].nunique() == 8
     else:
         assert nglab.open_study("study.toml").k == 8
-    assert "Saved" in explorer.message.value
-    explorer.k.value = 7
-    assert settled(explorer).message.value == ""
+    assert "CNG (k = 8) and NG (k = 8)" in explorer.message.value
 
 
 def test_a_study_that_would_not_give_the_labels_is_not_saved():

@@ -77,7 +77,7 @@ def click_place(page, widget, data, place):
 
 
 def test_the_player_and_a_playground(lab, page):
-    widgets = lab.run(page, "toys", IMPORTS, "widgets.player('ng')", "widgets.playground('kmeans')")
+    widgets = lab.run(page, "toys", IMPORTS, "widgets.player('ng')", "widgets.playground('mst')")
     player, story = widgets.first, widgets.first.locator(".nglab-story")
     step = slider(player, "Step").locator(".widget-readout")
     expect(story).to_contain_text("moves 50.0% of the way")
@@ -101,7 +101,12 @@ def test_the_player_and_a_playground(lab, page):
     expect(story).to_contain_text(re.compile(r"Done after \d+ iterations"))
 
     drag_to_end(page, slider(widgets.last, "Clusters"))
-    expect(widgets.last).to_contain_text("With k = 10")
+    expect(widgets.last).to_contain_text("10 clusters")
+    widgets.last.get_by_label("Synthetic data").select_option("bridge")
+    drag_to_end(page, slider(widgets.last, "Smallest size"))
+    expect(widgets.last.locator(".nglab-error")).to_contain_text("Lower Clusters")
+    expect(widgets.last.locator("svg")).to_be_hidden()
+    expect(player.locator("svg")).to_be_visible()
 
 
 def test_the_explorer(lab, page):
@@ -187,6 +192,15 @@ def test_a_map_without_its_tiles_and_an_error(lab, page, broken_tiles):
     for name in data.table.columns:
         explorer.get_by_role("button", name=name).click()
     expect(explorer.locator(".nglab-error")).to_have_text("Choose at least one feature.")
+    lines = explorer.locator("pre").first
+    explorer.get_by_role("button", name="Show study.toml").click()
+    results = [overlay(explorer).last, explorer.locator(".nglab-scores").last, lines]
+    for result in results:
+        expect(result).to_be_hidden()
+    expect(explorer.locator(".nglab-head select").last).to_be_visible()
+    explorer.get_by_role("button", name="literacy").click()
+    for result in results:
+        expect(result).to_be_visible()
     expect(page.locator("mjx-container")).to_have_count(0)
 
 

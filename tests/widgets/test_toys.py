@@ -109,7 +109,7 @@ def test_playgrounds_follow_their_sliders_to_both_ends(method, sliders):
         for end in ("min", "max"):
             for slider in (getattr(widget, name) for name in sliders):
                 slider.value = getattr(slider, end)
-            if not re.search("nglab-error.*Lower min_size", html_of(widget)):
+            if not re.search("nglab-error.*Lower Clusters", html_of(widget)):
                 assert drawn(widget, "path")
             pictures.add(html_of(widget))
         assert len(pictures) == 2
