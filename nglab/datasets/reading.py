@@ -41,6 +41,7 @@ _PARQUET = (".parquet", ".geoparquet", ".pq")
 # GDAL goes by content, and some of its formats point to other files or to servers.
 _SIGNATURES = {".shp": b"\0\0\x27\x0a", ".gpkg": b"SQLite format 3", ".fgb": b"fgb"}
 _GIS = (*_SIGNATURES, ".geojson", ".json")
+_LINKED_CRS = re.compile(rb'"crs"(?=\s*:\s*\{[^{}]*\{[^{}]*"(?:href|url)")', re.IGNORECASE)
 _SIDECARS = (".shx", ".dbf", ".prj", ".cpg")
 _DAMAGE = (
     *(OSError, EOFError, ValueError, RuntimeError, KeyError),
@@ -256,15 +257,20 @@ def _read_parquet(path: Path, wanted: Wanted) -> Sheet:
 
 
 @contextmanager
-def _plain_path(path: Path) -> Iterator[Path]:
-    """A path that pyogrio does not take for a URL or a member of an archive."""
-    if not set("!;?#") & set(str(path)):
+def _for_gdal(path: Path) -> Iterator[Path]:
+    """The file, or a copy if its name looks like a URL's or it would send GDAL to a server."""
+    geojson = b"" if path.suffix.lower() in _SIGNATURES else path.read_bytes()
+    geojson, links = _LINKED_CRS.subn(b'"unused"', geojson)
+    if not (links or set("!;?#") & set(str(path))):
         yield path
         return
     with TemporaryDirectory() as folder:
+        copy = Path(folder, f"data{path.suffix}")
         for part in (path, *_sidecars(path).values()):
-            shutil.copyfile(part, Path(folder, f"data{part.suffix}"))
-        yield Path(folder, f"data{path.suffix}")
+            shutil.copyfile(part, copy.with_suffix(part.suffix))
+        if links:
+            copy.write_bytes(geojson)
+        yield copy
 
 
 def _read_gis(source: Source, key: str, wanted: Wanted) -> Sheet:
@@ -278,7 +284,7 @@ def _read_gis(source: Source, key: str, wanted: Wanted) -> Sheet:
             if part not in _sidecars(path):
                 raise InputError(f"{path.name} needs {path.stem}{part} in the same folder.")
     layer, columns, settings = None, None, {}
-    with warnings.catch_warnings(), _plain_path(path) as plain:
+    with warnings.catch_warnings(), _for_gdal(path) as plain:
         target = str(plain) if suffix in _SIGNATURES else f"GeoJSON:{plain}"
         warnings.simplefilter("ignore")  # GDAL's remarks on shapes; the audit makes its own.
         if suffix in _SIGNATURES:

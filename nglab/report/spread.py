@@ -101,9 +101,9 @@ def _connect(address: str) -> Any:
         return Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f'No Dask scheduler answers at "{address}"{f" ({error})" if str(error) else ""}. Start '
-            'one with "dask scheduler" and give the address that it prints, or leave out '
-            "--scheduler to use the local cores."
+            f'No Dask scheduler answers at "{address}"{f" ({error})" if str(error) else ""}. Give '
+            'the address that "dask scheduler" printed, or leave out --scheduler to use the '
+            "local cores."
         ) from None
 
 

@@ -2,12 +2,16 @@
 
 import csv
 import gzip
+import json
+import select
+import socket
 import zipfile
 
 import geopandas as gpd
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyogrio
 import pytest
 
 from nglab.datasets import Recipe, input_files, reading, sheet
@@ -231,6 +235,19 @@ def test_a_file_cannot_point_to_another(inputs, load, tmp_path):
         (tmp_path / name).write_text(text)
         with pytest.raises(InputError, match=name):
             load(tmp_path / name)
+
+
+@pytest.mark.parametrize(("kind", "key"), [("link", "href"), ("URL", "url")])
+def test_a_crs_given_as_a_link_is_not_fetched(kind, key, squares, load, tmp_path):
+    content = json.loads(squares().to_json())
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/crs"
+        content["crs"] = {"type": kind, "properties": {key: address}}
+        (path := tmp_path / "a.geojson").write_text(text := json.dumps(content))
+        pyogrio.set_gdal_config_options({"GDAL_HTTP_TIMEOUT": 2})  # To fail, and not to hang.
+        assert load(path).geometry.crs is None
+        assert select.select([server], [], [], 0)[0] == []
+    assert path.read_text() == text
 
 
 def test_limits(table, load, tmp_path, monkeypatch):
