@@ -1,13 +1,20 @@
 """The manual's examples run, and its links and keys are real."""
 
 import re
+import shlex
+import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
+import geopandas as gpd
 import matplotlib.pyplot as plt
 import pytest
 
+from nglab import bundled, cli
 from nglab.study.keys import _KEYS, validate
+from tests.report.town import make_series, make_town
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,6 +36,37 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
     plt.close("all")
+
+
+@pages_with("sh")
+def test_commands_run(page, tmp_path, monkeypatch, request):
+    """With one short notebook in place of the series, which other tests run."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "tests" / "data" / "inputs" / "clean.csv", "blocks.csv")
+    gpd.read_parquet(make_town(tmp_path)).to_file("blocks.gpkg")
+    shutil.copytree(bundled.NOTEBOOKS, "notebooks")
+    monkeypatch.setattr(bundled, "NOTEBOOKS", make_series(tmp_path / "short"))
+    monkeypatch.setattr(cli.os, "execv", lambda *_: sys.exit(0))  # Browser tests start JupyterLab.
+    monkeypatch.setattr(cli.os, "environ", dict(cli.os.environ))
+    for line in filter(None, "".join(blocks(page, "sh")).splitlines()):
+        if line.startswith("nglab") and "--scheduler" in line:
+            line = re.sub(r"tcp://\S+", request.getfixturevalue("cluster")[0], line)
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "nglab":
+            with pytest.raises(SystemExit, match=r"^0$"):
+                cli.app(arguments)
+        elif program == "papermill":
+            subprocess.run([sys.executable, "-m", program, *arguments], check=True)
+        elif program == "dask":  # Its options are checked. The cluster itself has a free port.
+            from distributed.cli import dask_scheduler, dask_worker
+
+            command = {"scheduler": dask_scheduler, "worker": dask_worker}[arguments[0]].main
+            options = command.make_context(program, arguments[1:]).params
+            assert options["host"] == options["dashboard_address"].split(":")[0] == "127.0.0.1"
+        elif program == "make":
+            subprocess.run(["make", "--dry-run", "-C", ROOT, *arguments], check=True)
+        else:
+            assert program == "conda" and (ROOT / arguments[3]).is_file()
 
 
 @pages_with("toml")
