@@ -6,6 +6,7 @@ from nglab.datasets import Dataset
 from nglab.plotting.maps import value_norm, value_shades
 from nglab.plotting.style import INK, MOST_LISTED, SPACE_COLORS, cluster_colors, number
 from nglab.study import METHODS, SCORE_TITLES, SPACES, Profiles, Result
+from nglab.study.results import score_notes
 from nglab.widgets.markup import block, note, swatch, text
 
 
@@ -66,10 +67,10 @@ def score_table(result: Result) -> str:
             lines.append(
                 f'<tr><th colspan="2">{SCORE_TITLES[key]}</th><td>{scores[key]:{shape}}</td></tr>'
             )
-    # The estimator's own warning is raised on the widget's thread, where no reader may see it.
-    collapsed = getattr(result.model, "collapsed_", False)
-    warning = note("Some centers have collapsed. Lower the fuzziness.") if collapsed else ""
-    return block(f"<table>{''.join(lines)}</table>{warning}", "nglab-scores")
+    cautions = score_notes([result])
+    if getattr(result.model, "collapsed_", False):  # Its warning stays on the widget's thread.
+        cautions.append("Some centers have collapsed. Lower the fuzziness.")
+    return block(f"<table>{''.join(lines)}</table>{''.join(map(note, cautions))}", "nglab-scores")
 
 
 def profile_table(result: Result, profile: Profiles, marked: int | None, row: int | None) -> str:

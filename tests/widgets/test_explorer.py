@@ -213,7 +213,7 @@ def test_a_failed_save_leaves_no_empty_study(monkeypatch):
     assert "No space left" in explorer.message.value and not any(Path().iterdir())
 
 
-def test_the_scores_tell_a_found_count_from_a_given_one_and_a_collapse():
+def test_the_scores_tell_a_found_count_from_a_given_one_and_give_cautions():
     changes = {"ng_graph.n_clusters": 4, "fuzzy_cmeans.fuzziness": 100}
     study = nglab.open_study("netherlands", n_clusters=4, changes=changes)
     with pytest.warns(UserWarning, match="collapsed"):
@@ -222,7 +222,9 @@ def test_the_scores_tell_a_found_count_from_a_given_one_and_a_collapse():
     assert "Silhouette of 4 clusters" in left.value and "collapsed" in right.value
     explorer.sides[1].method.value = "cng_graph"
     settled(explorer)
-    assert "it found" in right.value
+    assert "it found" in right.value and "nglab-note" not in right.value
+    explorer.sides[1].method.value = "mst"
+    assert settled(explorer).view.results[1].lopsided and "in one cluster" in right.value
 
 
 def test_from_a_file_to_a_saved_study():
