@@ -36,7 +36,7 @@ def helper(function: F) -> F:
 def hot_helper(function: F) -> F:
     """A `helper` for the inside of a hot loop. It may not allocate, and so counts no references.
 
-    `_nrt` is not documented, but numba uses it in this way itself. test_jit.py pins its meaning.
+    `_nrt` is private, though `register_jitable` shows this use. test_jit.py pins its meaning.
     """
     return cast(F, _jitable(_nrt=False, **_OPTIONS)(function))
 

@@ -48,7 +48,8 @@ def unrounded(X: Floats, rng: np.random.Generator) -> Floats:
 def _fill_a_patch(points: Floats) -> bool:
     """Whether distinct rows are cells of a lattice that lie side by side, and more than a few."""
     columns = [np.unique(column, return_inverse=True) for column in points.T]
-    if len(points) <= 3 or any(len(v) > 2 and not _evenly_spaced(v) for v, _ in columns):
+    graded = [values for values, _ in columns if len(values) > 2]  # Yes or no is not rounding.
+    if len(points) <= 3 or not graded or not all(map(_evenly_spaced, graded)):
         return False
     cells = np.column_stack([ranks for values, ranks in columns if len(values) > 1])
     if cells.shape[1] > 1 and len(cells) == cells.max() + 1:

@@ -195,3 +195,8 @@ def test_sets_with_known_counts(extra_data):
         X = pd.read_csv(folder / f"{entry.name}.csv.gz").drop(columns="label")
         right += str(estimate_n_clusters(X, 0).n_clusters) in entry.accepted_k.split("|")
     assert right >= 36
+
+
+def test_each_combination_of_yes_and_no_is_a_group():
+    X = np.random.default_rng(0).integers(0, 2, (500, 3))
+    assert estimate_n_clusters(X, random_state=0).n_clusters == 8
