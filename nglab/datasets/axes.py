@@ -9,24 +9,25 @@ from nglab.datasets.audit import Finding
 from nglab.datasets.numbers import matches
 from nglab.datasets.sheet import Sheet, words_of
 
-_QUALIFIER = r"(co ?ord\w*|cent\w*|point|utm|rd|bng|inside|geo|pos\w*|wgs ?84)"
+_QUALIFIER = r"([ck]o ?ord\w*|cent\w*|point|utm|rd|bng|lambert|mean|near|inside|geo|pos\w*|wgs ?84)"
 # Longitude first. The earlier a pair, the more surely it is the location.
 _AXES = (
     (
-        r"lon|lng|long|longitud(e|ine)?|طول جغرافیایی|долгота|längengrad",
-        r"lat|latitud(e|ine)?|عرض جغرافیایی|широта|breitengrad",
+        r"lon|lng|long|longitud(e|ine)?|طول جغرافیایی|долгота|längengrad|lengtegraad",
+        r"lat|latitud(e|ine)?|عرض جغرافیایی|широта|breitengrad|breedtegraad",
     ),
     (
         r"(.* )?(\w*longitude?|lon|lng|intptlon\d*)( .*)?"
-        r"|(cent\w*|geo|gps|point) long|long (dd|deg|wgs ?84)",
+        r"|(cent\w*|geo|gps|point) long|long (dd|deg|wgs ?(84)?)",
         r"(.* )?(\w*latitude?|lat|intptlat\d*)( .*)?",
     ),
-    (r"(.* )?eastings?( .*)?", r"(.* )?northings?( .*)?"),
-    (r"x( m| deg)?|طول|rechtswert", r"y( m| deg)?|عرض|hochwert"),
+    (r"(.* )?eastings?( .*)?|oseast1m", r"(.* )?northings?( .*)?|osnrth1m"),
+    (r"x( m| deg)?|طول|rechtswert|coords x1", r"y( m| deg)?|عرض|hochwert|coords x2"),
     # Not "income_x": that is how a merge tells two columns apart.
     (f"x ?{_QUALIFIER}|{_QUALIFIER} ?[xe]", f"y ?{_QUALIFIER}|{_QUALIFIER} ?[yn]"),
     (r".* long", r".* lat"),
     (r"x \D.*", r"y \D.*"),
+    ("east", "north"),
 )
 _LONE_AXIS = re.compile(r".*(longitud|latitud|easting|northing).*|lon|lat")
 _LOCATION = re.compile(
@@ -64,7 +65,8 @@ def says_degrees(x: str) -> bool:
 def _axis_pairs(sheet: Sheet) -> Iterator[tuple[str, str]]:
     """Coordinates come in twos: a lone "y" or "pop_lat" is something else."""
     names = {name: words_of(name) for name in sorted(sheet.columns, key=lambda n: (len(n), n))}
-    for pair in _AXES:
+    compass = bool({"west", "south"} & set(names.values()))  # Then "east" is no coordinate.
+    for pair in _AXES[: len(_AXES) - compass]:
         xs, ys = ([n for n in names if re.fullmatch(pattern, names[n])] for pattern in pair)
         yield from zip([n for n in xs if n not in ys], [n for n in ys if n not in xs], strict=False)
 

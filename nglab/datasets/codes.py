@@ -15,14 +15,14 @@ PLACES = (
     "|municipality|neighbou?rhood|community|country|place|village|station|precinct|geography"
     "|استان|شهرستان|دهستان|منطقه|ناحیه|محله|بلوک"
 )
-_ID = re.compile(r"id|geo ?id\d*|code|identifier|کد|شناسه|код")
+_ID = re.compile(r"id|geo ?id\d*|code|identifier|c[oó]d(igo)?|codice|کد|شناسه|код")
 ID_LIKE = re.compile(
-    r"(.* )?(id|ids|codes?|cd|key|fips|geoid|uid|uuid|gisjoin|کد|شناسه|код)( ?\d+)?"
-    r"|(id|cod|code|cd|cve|کد|شماره) .*"
+    r"(.* )?(id|ids|fid|codes?|cd|key|fips|geoid|uid|uuid|gisjoin|کد|شناسه|код)( ?\d+)?"
+    r"|(id|fid|c[oó]d(igo)?|code|codice|cd|cve|کد|شماره) .*"
 )
 _GLUED_CODE = re.compile(
     r"(\w{2,}(id|code|key|no|nr|fips|fp|\dcd)|[a-z]id)( ?\d+)?|(id(num|no)|fips|geoid)\w*"
-    rf"|(cod|cve)geo|کد({PLACES})"
+    rf"|(cod|cve)(geo|mun|ent|uf|postal)\d*|\w*(schlüssel|kennziffer)|کد({PLACES})"
 )
 _NOT_CODES = re.compile(
     r"(.*(aid|covid|valid|mid|solid|liquid|acid|hybrid|arid|kid|rapid|[ihr]oid|fluid|ino|ano"
@@ -32,11 +32,15 @@ _CODE_LIKE = re.compile(
     r".* (no|nr|numbe?r?)|(.* )?(zip|postcode|postal|plz|phone|telephone|timestamp)( ?\d+)?"
     r"|no|nr|number|index|level 0|row|ردیف|شماره|class|type|category|group"
     r"|(census |survey )?(year|jaar|month|date|سال)"
-    rf"|((census|council|police|school|electoral) )?({PLACES}|cluster)( ?(num|ce|ns))? ?\d*"
+    rf"|((census|council|police|school|electoral) )?({PLACES}|cluster)( ?(num|ce|ns)|a)? ?\d*"
+    r"|\w+(al|or|e|y) district|wards|census tracts|community board|(police )?beat"
+    r"|index (left|right)|(row|col) index|computed region .*"
     # The units of statistical agencies.
     r"|(zcta|puma|cbsa|nuts|blkgrp|sumlev|insee|ags)(\d?ce| com| dep)? ?\d*"
-    r"|(boro ?)?ct ?20\d0|zip code .*area|community areas?|iso n3"
+    r"|(boro ?)?ct ?20\d0|zip code .*area|community areas?|iso n3|bbl|pc[456]|stcnty|(tr)?iris"
 )
+# Short names that mean a code only as the agencies of France, Brazil and the US write them.
+_CAPITALS = {"REG", "DEP", "COM", "ARR", "EPCI", "GRD_QUART", "UF", "ST", "BIN"}
 # One of these words outweighs a code's, as in "households with no phone" and "code violations".
 _AMOUNT = re.compile(
     r"\b(pct|percent\w*|share|rate|count|total|median|mean|per|with|without|has|votes?|violations"
@@ -78,8 +82,22 @@ def _is_named_as_id(name: str) -> bool:
 def is_named_as_code(sheet: Sheet, name: str) -> bool:
     if name.lower().endswith(" number") and name[: -len("number")] + "%" in sheet.columns:
         return False
-    return _is_named_as_id(name) or bool(
-        _CODE_LIKE.fullmatch(words_of(name)) and not is_amount(name)
+    usual = _CODE_LIKE.fullmatch(words_of(name)) and not is_amount(name)
+    return bool(usual) or name in _CAPITALS or _is_named_as_id(name)
+
+
+def is_part_of_id(sheet: Sheet, name: str, rows: Rows) -> bool:
+    """As a county's number is part of each of its tracts' IDs."""
+    if not sheet.id_column:
+        return False
+    rows = rows[:: len(rows) // 200 + 1]
+    ids, values = (
+        sheet.cells(sheet.id_column).take(rows).to_pylist(),
+        sheet.parsed(name).values[rows],
+    )
+    pairs = [(code, f"{x:.0f}") for code, x in zip(ids, values, strict=True) if not np.isnan(x)]
+    return len(pairs) >= 5 and all(
+        code.startswith(part) or (len(part) > 1 and part in code) for code, part in pairs
     )
 
 
@@ -113,7 +131,8 @@ def guess_id(sheet: Sheet, rows: Rows, everything: Rows) -> str:
         if values is not None and not (exact or is_whole(values)):
             continue
         counter = values is not None and is_counter(name, values)
-        if text in ("index", "level 0", "row", "year", "date") or name.startswith(UNNAMED):
+        unnamed = name.startswith(UNNAMED) and numeric and not has_leading_zeros(sheet, name)
+        if text in ("index", "level 0", "row", "year", "date") or unnamed:
             continue
         overall = len(sheet.cells(name).unique())
         # OBJECTID is unique by construction, so it must not hide a repeat in the real ID.
@@ -127,7 +146,8 @@ def guess_label(sheet: Sheet) -> str:
     ranks = {}
     for name in filter(sheet.is_text, sheet.columns):
         text = words_of(name)
-        named = NAME.fullmatch(text) or re.fullmatch(PLACES, text)
+        # R and pandas write the names of the rows first, under no heading.
+        named = NAME.fullmatch(text) or re.fullmatch(PLACES, text) or name == f"{UNNAMED} 1"
         if named and not _PERSONAL.search(text) and not sheet.is_numeric(name):
             ranks[name] = (text == "name", len(sheet.columns[name].unique()))
     return max(sorted(ranks), key=ranks.__getitem__, default="")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from nglab.datasets.audit import Audit
@@ -37,6 +37,12 @@ class Dataset:
     def noun(self) -> str:
         """What a sentence calls one row."""
         return "row" if self.coords is None else "place"
+
+    def for_all_rows(self, values: ArrayLike, left_out: object) -> np.ndarray:
+        """A value for each used row, spread over `ids`."""
+        every = np.full(len(self.ids), left_out, np.asarray(values).dtype)
+        every[~self.ids.isin(self.left_out.index)] = values
+        return every
 
     def select(self, features: Sequence[str]) -> "Dataset":
         """The same rows with only some of the features."""

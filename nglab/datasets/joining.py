@@ -1,6 +1,7 @@
 """A table joined to a file of boundaries by ID."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import shapely
 from nglab.datasets.audit import Finding
 from nglab.datasets.codes import is_counter, is_named_as_code
 from nglab.datasets.locating import Located, locate, only
-from nglab.datasets.numbers import Mask, plain_digits
+from nglab.datasets.numbers import Mask, is_whole, plain_digits
 from nglab.datasets.reading import read
 from nglab.datasets.recipe import Boundaries
 from nglab.datasets.sheet import Rows, Sheet, fold
@@ -43,36 +44,52 @@ def _counts_rows(sheet: Sheet, name: str) -> bool:
     return is_counter(name, values) and bool((values <= 1).any())
 
 
+def _may_be_amount(sheet: Sheet, name: str) -> bool:
+    return sheet.is_numeric(name) and name != sheet.id_column and not is_named_as_code(sheet, name)
+
+
 def _guess_keys(
     table: Sheet, rows: Rows, ours: list[str], shapes: Sheet, theirs: list[str], given: bool
 ) -> tuple[str, str]:
     """The pair of columns that share most values. `given` says that the study names theirs."""
     if given and len(ours) == 1:
         return ours[0], theirs[0]
-    known = {name: set(_loose(_ids(shapes, name))) - {""} for name in theirs}
+    known = {name: _loose(_ids(shapes, name)) for name in theirs}
+    mine = {name: _loose(_ids(table, name).iloc[rows]) for name in ours}
     scores = {}
-    for our in ours:
-        values = set(_loose(_ids(table, our).iloc[rows]))
-        for their in theirs:
-            shared, alike = len(values & known[their]), fold(our) == fold(their)
-            # Any two row counters match, whether or not the rows are the same places.
-            counters = shared and _counts_rows(table, our) and _counts_rows(shapes, their)
-            if shared and (alike or given or not counters):
-                scores[our, their] = (shared * (0.8 if counters else 1), our == ours[0], alike)
+    for our, their in product(ours, theirs):
+        found = mine[our].isin(known[their]) & (mine[our] != "")
+        if not (shared := mine[our][found].nunique()):
+            continue
+        alike = fold(our) == fold(their)
+        counters = _counts_rows(table, our), _counts_rows(shapes, their)
+        if all(counters):  # These match whether or not the rows are the same places.
+            weight = 0.8 * (alike or given)
+        elif _may_be_amount(table, our):  # It meets a counter, or a few codes, by chance.
+            weight = 0.85 * (found.mean() >= 0.9 and (alike or not any(counters)))
+            weight = weight or float(alike and given)
+        else:
+            weight = 1
+        if weight:
+            scores[our, their] = shared * weight
     best = [pair for pair in sorted(scores) if scores[pair] == max(scores.values())]
     if not best and len(theirs) == 1 and not _counts_rows(shapes, theirs[0]) and ours:
         return ours[0], theirs[0]  # To be refused with examples of both.
-    # A tie must pair the same shapes.
-    if not best or any(
-        our == best[0][0]
-        and not _loose(_ids(shapes, their)).equals(_loose(_ids(shapes, best[0][1])))
-        for our, their in best
-    ):
+
+    def pairing(our: str, their: str) -> bytes:
+        first = known[their].drop_duplicates()
+        return mine[our].map(pd.Series(first.index, first)).to_numpy(float).tobytes()
+
+    # Of equal matches, a true ID counts first, then equal names. The rest must pair alike.
+    if table.id_column and not _counts_rows(table, table.id_column):
+        best = [pair for pair in best if pair[0] == table.id_column] or best
+    best = [pair for pair in best if fold(pair[0]) == fold(pair[1])] or best
+    if len({pairing(*pair) for pair in best}) != 1:
         raise InputError(
             f"It is not clear which columns join {table.name} to {shapes.name}. Set data.id, and "
             f"set boundaries.id to one of {quoted(shapes.columns, 20)}."
         )
-    return best[0]
+    return min(best, key=lambda pair: pair[0] != table.id_column)
 
 
 def _could_be_key(sheet: Sheet, name: str) -> bool:
@@ -94,7 +111,7 @@ def _refuse_namesakes(shapes: Sheet, rows: Rows, key: str) -> None:
                 )
 
 
-def join(table: Sheet, rows: Rows, spec: Boundaries, id_is_given: bool) -> Joined:
+def join(table: Sheet, rows: Rows, spec: Boundaries, id_is_given: bool, measured: bool) -> Joined:
     """The shapes of these rows. A guessed ID yields to codes or names that match better."""
     shapes = read(spec, "boundaries")
     if spec.id:
@@ -109,6 +126,9 @@ def join(table: Sheet, rows: Rows, spec: Boundaries, id_is_given: bool) -> Joine
             if fold(name) == fold(spec.id or "")
             or (not table.is_numeric(name) and (not ours or _ids(table, name).iloc[rows].is_unique))
         ]
+        for name in sorted(filter(table.is_numeric, table.columns)):
+            if is_whole(values := table.parsed(name).values[rows]) and pd.Index(values).is_unique:
+                ours.append(name)
     our, their = _guess_keys(table, rows, list(dict.fromkeys(ours)), shapes, theirs, bool(spec.id))
     left, right = _ids(table, our), _ids(shapes, their)
     findings = [*shapes.findings]
@@ -129,7 +149,7 @@ def join(table: Sheet, rows: Rows, spec: Boundaries, id_is_given: bool) -> Joine
             f'"{their}" of {shapes.name} ({quoted(right.head(3))}). '
             "Check data.id and boundaries.id."
         )
-    located = locate(shapes, parts, "boundaries", spec.crs)
+    located = locate(shapes, parts, "boundaries", spec.crs, measured=measured)
     if located is None:
         raise InputError(f"boundaries.path: {shapes.name} has no shapes or coordinates.")
     by_id = pd.Series(located.shapes, index=right.iloc[parts], dtype=object)

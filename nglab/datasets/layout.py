@@ -147,7 +147,7 @@ def _note_short_rows(sheet: Sheet, lengths: Rows, names: list[str]) -> None:
     """Some programs omit all blanks at the end of a row. A rare short row has lost a cell."""
     if not (short := np.flatnonzero(lengths < len(names))).size:
         return
-    if len(short) <= max(1, len(sheet) / 20):
+    if len(short) <= max(1, len(sheet) / 20) or sheet.separator == " ":  # Spaces hide any blank.
         # Text that slips is refused as no number, but a number would pass for its neighbor.
         kept = [j for j, name in enumerate(names) if name in sheet.columns]
         last = max((j for j in kept if sheet.is_numeric(names[j])), default=-1)
@@ -251,8 +251,13 @@ def _find_header(name: str, head: list[Row], separator: str) -> tuple[Row, int]:
         if len(marks) > 2 and set(marks) - numeric:
             last += digits == [str(k + 1) for k in range(len(marks))]
     below = [row for row in head[last + 1 :] if _filled(row) > 1]
-    counts_up = [row[0] for row in below[:3]] == ["1", "2", "3"]
-    if len(header) == length - 1 and counts_up and separator != ",":
+    firsts = [row[0] for row in below]
+    row_names = firsts[:3] == ["1", "2", "3"] or (
+        len(set(firsts)) == len(firsts)
+        and all(len(row) == length and row[-1] and not looks_like_number(row[0]) for row in below)
+        and all(looks_like_number(row[1]) for row in below[:3])
+    )
+    if len(header) == length - 1 and row_names and separator != ",":
         header = ["", *header]  # R's write.table gives its row names no heading.
     return header, last + 1
 

@@ -1,26 +1,54 @@
 """Tables that mix areas with their parts, such as provinces with their districts."""
 
 import re
+from collections import defaultdict
+from math import prod
 
 import numpy as np
 import pandas as pd
+from scipy.special import pdtrc
 
 from nglab.algorithms._base import Floats
-from nglab.datasets.codes import PLACES
 from nglab.datasets.numbers import rounding_step
 from nglab.datasets.sheet import Rows, Sheet, fold, words_of
 from nglab.errors import InputError
 from nglab.words import quoted
 
-_MOST = 0.8  # The share of the rows that must fit a pattern. Chance gives far less.
 _ROWS_SEARCHED, _COLUMNS_SEARCHED = 50_000, 50  # For subtotals.
-_GEOGRAPHIC_LEVEL = re.compile(r"(sum(mary)?|geo\w*|admin\w*|area|nuts) ?(lev|level|lvl)( .*)?")
+_CHANCE = 1e-4  # That a table without subtotals seems to have some.
+
+_NUMBERED_LEVEL = re.compile(r"(sum(mary)?|geo(graph\w+)?|admin|nuts) ?(lev|level|lvl)")
+_NAMED_LEVEL = re.compile(r"geography|level|(geo\w*|area|region|admin\w*|summary) ?(type|level)")
+# Tiers one apart may be peers, as Wales is of England's regions.
+_TIERS = {
+    "country|nation(al)?": 0,
+    "region": 1,
+    "state|province": 2,
+    "(.* )?county": 4,
+    "(.* )?(district|municipality|borough|authority)": 5,
+    "ward|(census )?tract": 7,
+    "neighbou?rhood|block( group)?": 9,
+}
+# The first three signs of the UK's codes, and the sets of them that cover England once.
+_UK_CODE = r"(E0[0-25-9]|E1[0-3]|[EWSN]92|K0[2-4]|[WSN]\d\d)\d{6}"
+_UK_PEERS = (
+    {"E06", "E07", "E08", "E09"},
+    {"E06", "E08", "E09", "E10"},
+    {"E06", "E10", "E11", "E13"},
+)
 
 
 def refuse_mixed_levels(sheet: Sheet, rows: Rows, where: str) -> None:
     """Clusters of provinces and districts together would only tell the two apart."""
-    sign = _level_column(sheet, rows, where) or _nested_ids(sheet, rows) or _subtotals(sheet, rows)
-    if sign:
+    sign = _level_column(sheet, rows, where)
+    if not sign and sheet.id_column:
+        ids = pd.Series(sheet.cells(sheet.id_column).take(rows), dtype="str")
+        # The Dutch GM0363, WK036300 and BU03630000 nest after their letters.
+        digits = ids.str.replace(r"^[A-Z]+", "", regex=True)
+        pair = _coded_levels(ids, sheet.id_column) or _nested(ids, ids) or _nested(ids, digits)
+        if pair:
+            sign = f"In {sheet.name}, the IDs {quoted(pair)} are of different levels"
+    if sign := sign or _subtotals(sheet, rows):
         raise mixed_levels(sign)
 
 
@@ -33,73 +61,95 @@ def mixed_levels(sign: str) -> InputError:
 
 def _level_column(sheet: Sheet, rows: Rows, where: str) -> str:
     for name in sheet.columns:
-        text = words_of(name)
-        geographic = _GEOGRAPHIC_LEVEL.fullmatch(text)
+        numbered, named = (x.fullmatch(words_of(name)) for x in (_NUMBERED_LEVEL, _NAMED_LEVEL))
         # Some countries are covered only by several levels together, so a filter may ask for that.
-        if (geographic or text == "level") and fold(name) not in fold(where):
-            levels = [cell for cell in sheet.cells(name).take(rows).unique().to_pylist() if cell]
-            places = [cell for cell in levels if re.fullmatch(f"{PLACES}|nation(al)?", fold(cell))]
-            if 1 < len(levels if geographic else places) <= 10:
-                return f'In {sheet.name}, column "{name}" holds {quoted(levels)}'
+        if not (numbered or named) or fold(name) in fold(where):
+            continue
+        levels = [cell for cell in sheet.cells(name).take(rows).unique()[:21].to_pylist() if cell]
+        tiers = [
+            tier for words, tier in _TIERS.items() for x in levels if re.fullmatch(words, fold(x))
+        ]
+        if 1 < len(levels) <= 20 and (
+            (numbered and sheet.is_numeric(name)) or (tiers and np.ptp(tiers) > 1)
+        ):
+            return f'In {sheet.name}, column "{name}" holds {quoted(levels)}'
     return ""
 
 
-def _nested_ids(sheet: Sheet, rows: Rows) -> str:
-    """As with 06 and 06037, or DE, DE1 and DE11."""
-    if not sheet.id_column:
-        return ""
-    ids = pd.Series(sheet.cells(sheet.id_column).take(rows), dtype="str")
-    lengths = ids.str.len()
+def _coded_levels(ids: pd.Series, name: str) -> list[str]:
+    """An ID of each level, where an agency's codes state their levels and there are several."""
+    if ids.str.match(r"\d{3}\w{4}US").all():  # The US Census Bureau's summary level comes first.
+        levels = ids.str[:3]
+    elif "fips" in name.lower() and ids.str.fullmatch(r"\d{1,5}").all():
+        number = ids.astype(int)  # County 000 is the state, and states 00 and 91 up are larger.
+        if not (number >= 1000).any():
+            return []
+        levels = (number % 1000 > 0) + 2 * ((number == 0) | (number >= 91_000))
+    elif ids.str.fullmatch(_UK_CODE).all():
+        levels = ids.str[:3][ids.str.match("[EK]")]
+        if any(set(levels.unique()) <= peers for peers in _UK_PEERS):
+            return []
+    else:
+        return []
+    firsts = levels.drop_duplicates().index
+    return list(ids[firsts]) if len(firsts) > 1 else []
+
+
+def _nested(ids: pd.Series, codes: pd.Series) -> list[str]:
+    """A whole's ID and a part's, if most codes nest as 06 and 06037 do, or DE, DE1 and DE11."""
+    lengths = codes.str.len()
     sizes = sorted(set(lengths.unique()) - {0})
     if not 1 < len(sizes) <= 8:
-        return ""
-    parents = pd.Series("", ids.index, "str")
+        return []
+    parents = pd.Series("", codes.index, "str")
     for size in sizes[:-1]:
-        starts = ids.str[:size]
-        parents = parents.mask((lengths > size) & starts.isin(ids[lengths == size]), starts)
+        starts = codes.str[:size]
+        parents = parents.mask((lengths > size) & starts.isin(codes[lengths == size]), starts)
     is_part = parents != ""
     wholes = parents[is_part].drop_duplicates()
-    if (is_part | ids.isin(wholes)).mean() < _MOST or is_part.sum() < 2 * len(wholes):
-        return ""
+    if (is_part | codes.isin(wholes)).mean() < 0.8 or is_part.sum() < 2 * len(wholes):
+        return []
     # Counting nests too, as 1, 12 and 123 do, but one digit at a time and never after a letter.
     if sizes[-1] - sizes[-2] == 1 and wholes.str.contains(r"\d$").all():
-        return ""
-    whole = wholes.iloc[0]
-    return f'In {sheet.name}, the ID "{whole}" is the start of {quoted(ids[parents == whole], 2)}'
+        return []
+    return [ids[codes == wholes.iloc[0]].iloc[0], ids[wholes.index[0]]]
 
 
 def _subtotals(sheet: Sheet, rows: Rows) -> str:
     rows = rows[:_ROWS_SEARCHED]
     names = list(filter(sheet.is_numeric, sheet.columns))
-    for name in names[:: len(names) // _COLUMNS_SEARCHED + 1]:
-        for order, side in ((rows, "below"), (rows[::-1], "above")):
-            if found := _leading_sum(np.nan_to_num(sheet.parsed(name).values[order])):
-                row, parts = found
+    names = names[:: len(names) // _COLUMNS_SEARCHED + 1]
+    for order, side in ((rows, "below"), (rows[::-1], "above")):
+        chances: dict[int, dict[float, float]] = defaultdict(dict)  # Row -> its sum -> chance.
+        for name in names:
+            values = np.nan_to_num(sheet.parsed(name).values[order])
+            chance, row, parts = _leading_sums(values)
+            chances[row][values[row]] = min(1, 2 * len(names) * chance)
+            if prod(chances[row].values()) < _CHANCE:
                 return f'{sheet.place(order[row])} sums the {parts:,} rows {side} it in "{name}"'
     return ""
 
 
-def _leading_sum(values: Floats) -> tuple[int, int] | None:
-    """A subtotal and its number of parts, if the column is mostly subtotals above their parts.
+def _leading_sums(values: Floats) -> tuple[float, int, int]:
+    """The chance of so many values that sum those after them; the first, and its number of parts.
 
-    >>> _leading_sum(np.array([900.0, 512, 388, 1300, 207, 630, 463]))
-    (0, 2)
+    >>> chance, row, parts = _leading_sums(np.array([900.0, 512, 388, 1300, 207, 630, 463]))
+    >>> f"{chance:.0e}", row, parts
+    ('1e-05', 0, 2)
     """
-    least = 100 * rounding_step(values)  # Smaller numbers add up by chance.
-    if values.min() < 0 or not least <= values.max() < 1e15:
-        return None
-    heads, sums = np.arange(len(values)), np.cumsum(values)
-    ends = np.searchsorted(sums, sums + 1.001 * values, "right") - 1
-    # Agencies round their counts. The slack stays far below one part, so a chance fit is rare.
-    slack = values * np.minimum(0.001, 0.02 / np.maximum(ends - heads, 1))
-    fits = (np.abs(sums[ends] - sums - values) <= slack) & (values >= least)
-    # The next subtotal follows at once, or after a row for a still larger area.
-    follows = np.append(fits, [True, False])
-    filled = np.cumsum(values > 0)
-    heads = heads[fits & (follows[ends + 1] | follows[ends + 2]) & (filled[ends] - filled > 1)]
-    edges = np.zeros(len(values) + 1, np.intp)
-    edges[heads] = 1
-    np.subtract.at(edges, ends[heads] + 1, 1)
-    if len(np.unique(values[heads])) < 2 or (edges.cumsum()[:-1] > 0).mean() < _MOST:
-        return None
-    return int(heads[0]), int(ends[heads[0]] - heads[0])
+    if values.min() < 0 or values.max() > 1e15:
+        return 1, 0, 0
+    step = rounding_step(values)
+    values = values / step
+    sums, filled = np.cumsum(values), np.cumsum(values > 0)
+    # The run that comes nearest to each value, and the error that rounded counts may have in it.
+    ends = np.searchsorted(sums - values / 2, sums + values, "right") - 1
+    parts: Floats = filled[ends] - filled
+    slack = 0.5 + (step > 1) * 0.7 * np.sqrt(parts)
+    # A running sum hits a given number about once in as many tries as its steps are long.
+    tried = (parts > 1) & (values > 50 * slack * parts)
+    expected = np.sum(2 * slack[tried] * parts[tried] / values[tried])
+    rows = np.flatnonzero(tried & (np.abs(sums[ends] - sums - values) <= slack))
+    if (found := len(np.unique(values[rows]))) <= 10 * expected:
+        return 1, 0, 0
+    return float(pdtrc(found - 1, expected)), int(rows[0]), int(ends[rows[0]] - rows[0])

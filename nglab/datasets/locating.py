@@ -38,10 +38,12 @@ def locate(
     crs: str | None,
     axes: tuple[str | None, str | None] = (None, None),
     default: str | None = None,
+    measured: bool = False,
 ) -> Located | None:
     """The locations of these rows, or None if the file has none.
 
     `default` is the CRS of a companion file, for numbers that say nothing of their own.
+    `measured` says that areas or distances will be features, so that the unit matters.
     """
     x, y = axes
     if bool(x) != bool(y):
@@ -77,6 +79,8 @@ def locate(
         stated = None
     if guessed := crs is None and stated is None:
         degrees = default != NO_CRS and _look_like_degrees(bounds[usable])
+        if degrees is None and default is None and not measured and bounds[usable].max() <= 15:
+            degrees = False  # So near the equator, degrees are all but a plane too.
         if degrees is None and default is None:
             raise InputError(
                 f"{sheet.name} has no coordinate system, and {where} could be in degrees or in a "
@@ -87,7 +91,8 @@ def locate(
     if system is None:
         text = (
             f"{sheet.name} has no coordinate system, so {where} are taken as meters on a plane and "
-            f'maps have no base layer. To place them, set {key}.crs, as in crs = "EPSG:32639".'
+            f'maps have no base layer. To place them, set {key}.crs, as in "EPSG:32639", or '
+            '"EPSG:4326" if they are degrees.'
         )
         findings.append(Finding("caution", "coordinates", text))
     else:
@@ -162,11 +167,8 @@ def _look_like_degrees(bounds: Floats) -> bool | None:
     at_sea = ((bounds[:, :2] < 4) & (bounds[:, 2:] > -4)).all(axis=1)
     if at_sea.any() or (np.abs(low) <= 0.1 * extent).all():
         return False
-    if low.min() < 0 or low.max() > 2.5 * extent or high.max() > 50:
-        return True
-    # A small drawing with a margin lies where Nigeria or Egypt does. Near the equator, degrees
-    # are all but a plane, and calling them one puts nothing in a wrong country.
-    return False if high[1] <= 15 else None
+    # A small drawing with a margin lies just where Nigeria or Egypt does.
+    return None if low.min() >= 0 and low.max() < 2.5 * extent and high.max() < 50 else True
 
 
 def _mistyped(lonlat: Floats) -> Mask:
@@ -178,12 +180,14 @@ def _mistyped(lonlat: Floats) -> Mask:
         return np.linalg.norm(directions(points) - middle, axis=1)
 
     away = distances(lonlat)
-    usual = np.percentile(away, 90, method="lower")
-    stray = away > 10 * usual
+    usual = np.percentile(away, 75, method="lower")
+    # Near the equator or Greenwich, a true neighbor can be a mirror image. 0.05 is 320 km.
+    stray = away > max(3 * usual, 0.05)
     strays = lonlat[stray]
     repairs = (strays[:, ::-1], strays * [-1, 1], strays * [1, -1], -strays)
-    stray[stray] = np.min([distances(points) for points in repairs], axis=0) < 2 * usual
-    return stray
+    repaired = np.min([distances(points) for points in repairs], axis=0)
+    stray[stray] = repaired < np.minimum(2 * usual, away[stray] / 4)
+    return stray & (away > 3 * np.percentile(away[~stray], 90, method="lower"))
 
 
 def _in_range(bounds: Floats, usable: Mask, subject: str, key: str) -> Mask:

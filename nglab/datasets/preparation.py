@@ -194,12 +194,16 @@ class _Preparation:
         else:
             label = spec.label and sheet.find(spec.label, "data.label")
         located: Located | None
+        formulas = "".join([*self.recipe.derived.values(), *(spec.features or ())])
+        measured = bool(self.recipe.services) or "area_km2" in formulas
         if boundaries:
-            joined = join(sheet, self.live, boundaries, id_is_given=bool(spec.id))
+            joined = join(sheet, self.live, boundaries, bool(spec.id), measured)
             located, sheet.id_column = joined.located, joined.table_id
             self.lost[f"no shape with this ID in {boundaries.path.name}"] = joined.unmatched
             self.tables["boundaries"] = boundaries.model_copy(update=located.settings)
-        elif located := locate(sheet, self.live, "data", spec.crs, (spec.x, spec.y)):
+        elif located := locate(
+            sheet, self.live, "data", spec.crs, (spec.x, spec.y), None, measured
+        ):
             self.guessed |= located.settings
         self.guessed |= {"id": sheet.id_column, "label": label}
         text = "There is no ID column, so the rows are numbered from 1."

@@ -6,7 +6,13 @@ import numpy as np
 
 from nglab.algorithms._base import Floats
 from nglab.datasets.axes import holds_coordinates
-from nglab.datasets.codes import has_leading_zeros, is_amount, is_counter, is_named_as_code
+from nglab.datasets.codes import (
+    has_leading_zeros,
+    is_amount,
+    is_counter,
+    is_named_as_code,
+    is_part_of_id,
+)
 from nglab.datasets.layout import UNNAMED
 from nglab.datasets.numbers import is_whole
 from nglab.datasets.sheet import Rows, Sheet, words_of
@@ -17,6 +23,7 @@ _MEASURE = re.compile(
 )
 _CATEGORY = re.compile(
     r".*(type|class|category|status|kind|zone|land ?use|cluster|segment)( ?\d+)?|.* group"
+    r"|(tipo|situa[cç][aã]o) .*"
     r"|k ?means|(geo)?som|c?ng( graph)?|competitive|fuzzy cmeans|mst|nearest neighbor|regions"
 )
 _SCALE = re.compile(
@@ -52,12 +59,16 @@ def why_not_feature(sheet: Sheet, name: str, rows: Rows, everything: Rows) -> st
     if (
         (coded and is_whole(values))
         or has_leading_zeros(sheet, name)
-        or (text.endswith("id") and coded)
+        or (text.endswith(("id", "tract")) and coded)  # Tracts have numbers such as 101.02.
+        or text == "name"
+        or (is_whole(values) and is_part_of_id(sheet, name, everything))
     ):
         return "the values look like codes"
-    # The US Census Bureau pairs each estimate, B01001_001E, with a margin, B01001_001M.
-    has_estimate = re.search(r"_\d{3,4}P?M$", name) and name[:-1] + "E" in sheet.columns
-    if has_estimate or re.search(r"\b(moe|margin of error)\b", text):
+    # US sources pair estimates with margins: B01001_001E and _001M, E_POP and M_POP, AQNFE001.
+    estimate = re.sub(r"^M(?=P?_)|M(?=(\d{3})?$)", "E", name, count=1)
+    if (len(name) > 1 and name != estimate in sheet.columns) or re.search(
+        r"\b(moe|margin of error)\b", text
+    ):
         return "the values are margins of error"
     if text and _MEASURE.fullmatch(text):
         return "the values measure the shapes"

@@ -1,6 +1,7 @@
-"""The distance from each row to the nearest service point of each kind."""
+"""The distance from each row to the nearest service of each kind."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import geopandas as gpd
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.spatial import KDTree
 
 from nglab.algorithms._base import Floats
 from nglab.datasets.audit import Finding
-from nglab.datasets.locating import NO_CRS, WGS84, directions, locate
+from nglab.datasets.locating import NO_CRS, WGS84, Shapes, directions, locate
 from nglab.datasets.plane import GEOD, Projected, project, transform
 from nglab.datasets.reading import read
 from nglab.datasets.recipe import Services
@@ -44,11 +45,14 @@ def measure_access(spec: Services, places: Projected, their_crs: CRS | None) -> 
             f"Distances to the points of {sheet.name} cannot be measured while only one of the "
             f"files has a coordinate system. Set {lacking}.crs."
         )
-    if (shapely.get_type_id(located.shapes) > 0).any():  # Buildings count by their centers.
-        outlines = project(located.shapes, located.crs, "services")
-        points, crs = outlines.centers, outlines.crs
-    else:
-        points, crs = shapely.bounds(located.shapes)[:, :2], located.crs
+    points, crs, outlines = shapely.bounds(located.shapes)[:, :2], located.crs, None
+    if (shapely.get_type_id(located.shapes) > 0).any():  # Parks and roads, not only points.
+        own = project(located.shapes, located.crs, "services")
+        points, crs, outlines = own.centers, own.crs, own.shapes
+        if crs is not None and places.crs is not None:
+            outlines = shapely.transform(
+                outlines, partial(transform, source=crs, target=places.crs)
+            )
     placed = np.isfinite(places.centers).all(axis=1)
     origins, drawn = places.centers[placed], points
     if crs is not None and places.crs is not None:
@@ -76,11 +80,19 @@ def measure_access(spec: Services, places: Projected, their_crs: CRS | None) -> 
         spellings = [kind for kind in present if fold(kind) in map(fold, wanted)]
         chosen = kinds.isin(spellings).to_numpy() if wanted else np.ones(len(sheet), bool)
         used |= chosen
-        targets = points[chosen & usable]
-        meters, index = KDTree(targets if crs is None else _on_ellipsoid(targets)).query(from_rows)
+        if outlines is None:
+            targets = points[chosen & usable]
+            tree = KDTree(targets if crs is None else _on_ellipsoid(targets))
+            targets = targets[tree.query(from_rows)[1]]
+        else:
+            targets = _nearest_spots(places.centers[placed], outlines[chosen & usable])
+            targets = targets if places.crs is None else transform(targets, places.crs, WGS84)
+        meters = np.linalg.norm(
+            from_rows - (targets if crs is None else _on_ellipsoid(targets)), axis=1
+        )
         if crs is not None and (far := meters > 20_000).any():
             # Below that, the straight line is within a centimeter of the geodesic.
-            meters[far] = GEOD.inv(*origins[far].T, *targets[index[far]].T)[2]
+            meters[far] = GEOD.inv(*origins[far].T, *targets[far].T)[2]
         distances[name] = np.full(len(places.centers), np.nan)
         distances[name][placed] = meters
 
@@ -90,13 +102,14 @@ def measure_access(spec: Services, places: Projected, their_crs: CRS | None) -> 
             f"The nearest point of {sheet.name} is {closest / 1000:,.0f} km from any row. "
             "Check services.crs, and that services.x and services.y are not swapped."
         )
+    noun = "point" if outlines is None else "shape"
     text = (
         f"Distances run in a straight line from each row's center to the nearest of "
-        f"{counted(np.sum(used & usable), 'point')} in {sheet.name}."
+        f"{counted(np.sum(used & usable), noun)} in {sheet.name}."
     )
     findings = [*sheet.findings, *located.findings, Finding("chosen", "services", text)]
     if lost := np.sum(used & ~usable):
-        text = f"{counted(lost, 'point')} of {sheet.name} had no usable location."
+        text = f"{counted(lost, noun)} of {sheet.name} had no usable location."
         findings.append(Finding("left out", "services", text))
     shown = used & np.isfinite(drawn).all(axis=1)
     frame = gpd.GeoDataFrame(
@@ -115,6 +128,13 @@ def _kind_column(sheet: Sheet, spec: Services) -> str:
         if wanted <= set(map(fold, sheet.cells(name).unique().to_pylist())):
             return name
     return names[0] if names else ""
+
+
+def _nearest_spots(centers: Floats, outlines: Shapes) -> Floats:
+    """For each center, the nearest spot on any outline. Inside a polygon, that is the center."""
+    origins = shapely.points(centers)
+    nearest = outlines[shapely.STRtree(outlines).nearest(origins)]
+    return shapely.get_coordinates(shapely.shortest_line(origins, nearest))[1::2]
 
 
 def _on_ellipsoid(lonlat: Floats) -> Floats:

@@ -14,8 +14,10 @@ from nglab.datasets.sheet import Sheet, words_of
 
 _TOTAL = (
     r"(?i)^(?:(?:grand |sub-?)?(?:totals?|totaa?l|totale)\b.*|.* total|sum|summe|(?:ins)?gesamt"
-    r"|average|mean|median|all|overall"
-    r"|جمع(?: [کك]ل)?|مجموع|[کك]ل|المجموع|итого|всего|jami|合计|合計):?$"
+    r"|(?:\w+ )?(?:average|mean|median)|all(?: areas| districts| regions| wards)?|overall|ensemble"
+    r"|\w+-?wide|world|eu2[578](?:_20\d\d)?|ea(?:19|2[01])|european union\b.*|euro area\b.*"
+    r"|جمع(?: [کك]ل)?|مجموع|[کك]ل(?: [کك]شور| استان| شهر(?:ستان)?)?|المجموع"
+    r"|итого|всего|jami|合计|合計):?$"
 )
 
 
@@ -36,7 +38,9 @@ def total_rows(sheet: Sheet, where: str) -> Mask:
         if sheet.shapes is not None:
             sure = sheet.shapes.isna().to_numpy()[rows]
         else:
-            sure = matches(cells, r"^\S+$|(?i)^(?:grand|sub)") & (not any(map(is_axis, keys)))
+            sure = ~matches(cells, r"(?i)^total\w* | total$") | np.isin(rows, [0, len(sheet) - 1])
+            sure |= matches(cells, r"(?i)^(?:grand|sub)")
+            sure &= not any(map(is_axis, keys))
             sure |= name in keys or sheet.is_numeric(name)
             for key in keys:
                 sure |= matches(sheet.columns[key].take(rows), MISSING)

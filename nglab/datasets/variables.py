@@ -42,7 +42,7 @@ class Variables:
         return list(dict.fromkeys(self.find(name, key) for name in names))
 
     def values(self, name: str) -> Floats:
-        return self._resolve(name, is_feature=True)[0]
+        return self._resolve(name, f', or leave "{name}" out of data.features')[0]
 
     def gaps(self, name: str) -> dict[str, Mask]:
         """Why values are missing: a reason that names the column at fault -> its rows."""
@@ -50,9 +50,11 @@ class Variables:
 
     def evaluate(self, expression: Expression) -> tuple[Floats, dict[str, Mask]]:
         gaps: dict[str, Mask] = {}
+        filters = expression.key == "data.where"
+        way_out = ", or compare codes with quoted text, such as '75'" if filters else ""
 
         def numbers(name: str) -> Floats:
-            values, causes = self._resolve(self.find(name, expression.key))
+            values, causes = self._resolve(self.find(name, expression.key), way_out)
             gaps.update(causes)
             return values
 
@@ -66,7 +68,7 @@ class Variables:
         result = expression.evaluate(Columns(numbers, texts, is_numeric))
         return np.broadcast_to(result, len(self.rows)), gaps
 
-    def _resolve(self, name: str, is_feature: bool = False) -> tuple[Floats, dict[str, Mask]]:
+    def _resolve(self, name: str, way_out: str = "") -> tuple[Floats, dict[str, Mask]]:
         # Within its own formula, a name means the column that it is about to hide.
         if name in self.derived and name not in self._open[-1:]:
             if name not in self._results:
@@ -76,7 +78,6 @@ class Variables:
             values = self.measured[name]
         elif name in self.sheet.columns:
             self.read[name] = None
-            way_out = f', or leave "{name}" out of data.features' if is_feature else ""
             values = self.sheet.numbers(name, self.rows, way_out)
         else:
             raise InputError(f"derived.{name} refers to itself.")

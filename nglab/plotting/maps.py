@@ -38,8 +38,7 @@ def shade_map(data: Dataset, shades: ArrayLike, colors: Sequence[str], ax: Axes)
     """Give used row i the color `colors[shades[i]]`; add left-out rows, a scale and the credit."""
     if data.geometry is None:
         raise InputError("The data has no locations, so there is no map.")
-    every = np.zeros(len(data.ids), np.intp)
-    every[data.ids.get_indexer(data.table.index)] = np.asarray(shades) + 1
+    every = data.for_all_rows(np.asarray(shades, np.intp) + 1, 0)
     draw_places(ax, data.geometry, every, [NO_DATA, *colors])
     if data.geometry.crs is not None:
         _scale_bar(ax)

@@ -24,13 +24,6 @@ class Coloring:
     legend: str  # HTML. Clusters have a legend of their own.
 
 
-def for_all_rows(data: Dataset, values: np.ndarray, left_out: object) -> np.ndarray:
-    """A value for each used row, spread over `ids`."""
-    every = np.full(len(data.ids), left_out, values.dtype)
-    every[~data.ids.isin(data.left_out.index)] = values
-    return every
-
-
 def steady_colors(labels: Ints, before: Ints) -> Ints:
     """Each cluster takes the palette place that its rows had `before`, or else the first free one.
 
@@ -60,13 +53,13 @@ def color_rows(data: Dataset, result: Result | None, color_by: ColorBy) -> Color
     if kind == "silhouette":
         values, title = result.silhouette(name), f"{name.capitalize()} silhouette"
         return _scale(result.data, values, title, value_norm(*silhouette_limits(values)), "RdYlBu")
-    shades = for_all_rows(result.data, result.colors[result.labels] % len(PALETTE) + 1, 0)
+    shades = result.data.for_all_rows(result.colors[result.labels] % len(PALETTE) + 1, 0)
     return Coloring(shades, [NO_DATA, *PALETTE], _grey(shades, "left out"))
 
 
 def _scale(data: Dataset, values: np.ndarray, title: str, norm: Normalize, cmap: str) -> Coloring:
     steps, colors = value_shades(values, norm, cmap, _SHADES)
-    shades = for_all_rows(data, steps + 1, 0)
+    shades = data.for_all_rows(steps + 1, 0)
     low, high = np.array([norm.vmin, norm.vmax], float)
     legend = (
         f'<span>{text(title)}</span><span class="nglab-scale">'

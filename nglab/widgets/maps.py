@@ -7,7 +7,7 @@ from nglab.errors import InputError
 from nglab.study import Result, Skipped, profiles
 from nglab.widgets.callbacks import Latest
 from nglab.widgets.canvas import Canvas
-from nglab.widgets.coloring import color_rows, for_all_rows
+from nglab.widgets.coloring import color_rows
 from nglab.widgets.layout import Root, box
 from nglab.widgets.map_controls import (
     ClusterButtons,
@@ -86,7 +86,7 @@ class ClusterMap(Root):
         services = shown_services(data, self.services, color_by)
         lit = None
         if result and cluster is not None:
-            lit = for_all_rows(data, result.labels == cluster, False)
+            lit = data.for_all_rows(result.labels == cluster, False)
         self.canvas.paint(coloring.shades, coloring.colors, lit, services)
         self.canvas.pick(picked)
         self.legend.value = legend_html(coloring, services)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nglab.datasets import Dataset
 from nglab.study import Profiles, Result, profiles
 from nglab.widgets.canvas import Canvas
-from nglab.widgets.coloring import ColorBy, color_rows, for_all_rows
+from nglab.widgets.coloring import ColorBy, color_rows
 from nglab.widgets.layout import box
 from nglab.widgets.map_controls import ClusterButtons, legend_html
 from nglab.widgets.markup import block, text
@@ -72,7 +72,7 @@ class Side:
         """
         if self.canvas:
             coloring = color_rows(origin, result, color_by)
-            lit = for_all_rows(result.data, selection.rows, False) if selection else None
+            lit = result.data.for_all_rows(selection.rows, False) if selection else None
             self.canvas.paint(coloring.shades, coloring.colors, lit, services)
             self.canvas.pick(picked)
             self.legend.value = legend_html(coloring, services)

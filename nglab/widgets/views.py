@@ -10,7 +10,7 @@ import tomlkit
 from nglab.errors import InputError
 from nglab.study import METHODS, Result, Settings, Study, fitted, open_study, to_toml
 from nglab.study.keys import override
-from nglab.widgets.coloring import for_all_rows, steady_colors
+from nglab.widgets.coloring import steady_colors
 
 Choices = dict[str, Any]  # By dotted key.
 
@@ -44,8 +44,8 @@ class View:
                 before = own if own.key == key else opposite  # A new method has no colors to keep.
                 model = study.model(key, **_table(key, choices))
                 colors = steady_colors(
-                    for_all_rows(study.data, model.labels_, -1),
-                    for_all_rows(before.data, before.colors[before.labels], -1),
+                    study.data.for_all_rows(model.labels_, -1),
+                    before.data.for_all_rows(before.colors[before.labels], -1),
                 )
                 title = METHODS[key].title
                 known[key] = Result(key, title, study.data, model.labels_, colors, model)

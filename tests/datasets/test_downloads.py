@@ -51,6 +51,10 @@ def test_location_in_one_column(name, form, table, load, assert_clean):
         ("Längengrad", "Breitengrad"),
         ("X Coordinate (State Plane)", "Y Coordinate (State Plane)"),
         ("INSIDE_X", "INSIDE_Y"),
+        ("LONG_WGS", "LAT_WGS"),
+        ("East", "North"),
+        ("X_KOORD", "Y_KOORD"),
+        ("coords.x1", "coords.x2"),
     ],
 )
 def test_names_of_coordinates(x, y, table, load, assert_clean):
@@ -60,12 +64,38 @@ def test_names_of_coordinates(x, y, table, load, assert_clean):
 def test_codes_and_amounts_with_like_names(table, load):
     codes = ["TRACTCE", "COUNTYNS", "ZCTA5CE10", "PUMA", "CODGEO", "council district", "ward_num"]
     codes += ["Zip Codes", "OBJECTID_1", "Postcode_113", "census_year", "شهرستان", "شماره بلوک"]
-    codes += ["WARD_", "WARD_ID"]
+    codes += ["WARD_", "WARD_ID", "REG", "UF", "Codmun6", "COUNTYA", "NEAR_FID", "index_right"]
+    codes += ["Congressional District", "Wards", ":@computed_region_vrxf_vc4k"]
     amounts = ["households with no phone", "pct_no", "vote no", "code violations", "Class 1"]
     amounts += ["Year 7", "under_5_", "opioid", "pop_lat", "y", "rent_x", "rent_y", "pop20_500M"]
+    amounts += ["dep", "villages", "east", "west", "north"]
     extra = {name: counts(seed) // 20 for seed, name in enumerate(codes + amounts)}
     extra["imd_rank"] = np.random.default_rng(0).permutation(60) + 1
     assert list(load(table.assign(**extra)).table) == [*FEATURES, *amounts, "imd_rank"]
+
+
+def test_parts_of_the_id_are_codes(table, load):
+    table["id"] = [f"{36 + i % 3}{101 + i % 7}{i:04}" for i in range(60)]
+    parts = {"a": table["id"].str[:2], "b": table["id"].str[2:5], "rural": [0, 1] * 30}
+    assert list(load(table.assign(**parts)).table) == [*FEATURES, "rural"]
+
+
+def test_margins_of_error_and_tract_numbers(table, load):
+    twins = {"rentE": "rentM", "E_POP": "M_POP", "AQNFE001": "AQNFM001"}
+    extra = {name: counts(seed) for seed, name in enumerate([*twins, *twins.values(), "popM"])}
+    extra |= {"NAME": counts(8) + 0.01, "Census Tract": counts(9) + 0.02}
+    assert list(load(table.drop(columns="name").assign(**extra)).table) == [
+        *FEATURES,
+        *twins,
+        "popM",
+    ]
+
+
+def test_row_names_without_a_heading(table, load, assert_clean):
+    named = table.drop(columns="id").set_index("name").rename_axis(None)
+    for text in (named.to_csv(), named.to_csv(sep=" ", index_label=False)):
+        assert list(load(text).names) == list(table["name"])
+    assert_clean(load(table.set_index("id").rename_axis(None).to_csv()))
 
 
 def test_few_rows(table, load):
@@ -135,6 +165,16 @@ def test_row_counters_do_not_join(squares, load, bounded):
     np.testing.assert_allclose(load(table, bounded(shapes)).coords, load(shapes).coords[::-1])
     with pytest.raises(InputError, match="not clear which columns join"):
         load(table.drop(columns="Codering"), bounded(shapes))
+
+
+def test_a_numeric_code_joins_before_row_counters(squares, load, bounded):
+    shapes = squares()[["geometry"]].assign(OBJECTID=range(1, 26), GEOID=7 * np.arange(25) + 6000)
+    table = pd.DataFrame({"OBJECTID": range(1, 26), "geo": shapes["GEOID"].to_numpy()[::-1]})
+    data = load(table.assign(v=counts(0, 25)), bounded(shapes))
+    np.testing.assert_allclose(data.coords, load(squares()).coords[::-1])
+    shapes["ward"], table["ward"] = np.roll(shapes["OBJECTID"], 3), table["OBJECTID"]
+    with pytest.raises(InputError, match="not clear which columns join"):
+        load(table.drop(columns="geo").assign(v=counts(0, 25)), bounded(shapes))
 
 
 def test_tracts_of_other_counties_are_not_merged(squares, load, bounded):

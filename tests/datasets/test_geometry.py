@@ -83,6 +83,17 @@ def test_services_without_a_crs_share_that_of_the_blocks(load, squares, tmp_path
         load(squares(), {"services": {"path": path}})
 
 
+@pytest.mark.parametrize("crs", [32639, None])
+def test_parks_and_roads_count_by_their_nearest_spot(crs, load, squares, tmp_path):
+    park = shapely.box(560_000, 3_609_000, 560_200, 3_611_000)  # The two western columns of blocks.
+    road = shapely.LineString([(550_000, 3_610_000), (590_000, 3_610_000)])
+    services = gpd.GeoDataFrame({"kind": ["park", "road"]}, geometry=[park, road], crs=crs)
+    services.to_parquet(path := tmp_path / "s.parquet")
+    data = load(squares().set_crs(crs, allow_override=True), {"services": {"path": path}})
+    np.testing.assert_allclose(data.table["park"][:5], [0, 0, 50, 150, 250], atol=0.5)
+    np.testing.assert_allclose(data.table["road"][::5], [50, 150, 250, 350, 450], atol=0.5)
+
+
 def test_shapes_as_they_come(load, squares):
     town = squares().set_crs(None, allow_override=True)
     x, y = 561_000, 3_611_000
@@ -136,6 +147,7 @@ def test_degrees_without_a_crs_are_not_distances(load, table, clean, squares):
         ((3, 51, 7, 53), "EPSG:4326"),
         ((-17, -34, 50, 37), "EPSG:4326"),
         ((25, 22, 36, 31), None),
+        ((33, 3.5, 48, 14.8), None),
     ],
 )
 def test_degrees_or_a_drawing(box, crs, load):
@@ -148,6 +160,20 @@ def test_degrees_or_a_drawing(box, crs, load):
         with pytest.raises(InputError, match="degrees or in a drawing's own units"):
             load(table)
         np.testing.assert_allclose(load(table, crs="none").coords[:, 0], x)
+
+
+def test_an_unclear_unit_is_refused_once_it_is_measured_in(load, tmp_path):
+    table = points([6.1, 11.2, 8.3], [10.4, 14.5, 11.6]).rename(columns={"lon": "x", "lat": "y"})
+    table.to_csv(path := tmp_path / "s.csv")
+    with pytest.raises(InputError, match="degrees or in a drawing's own units"):
+        load(table, {"services": {"path": path}})
+
+
+def test_mistyped_locations_in_a_whole_country(load):
+    rng = np.random.default_rng(0)
+    remote, mistyped = [(-149.9, 61.2), (144.8, 13.4)], [(87.7, 41.8), (41.8, -87.7)]
+    lonlat = np.vstack([remote, mistyped, rng.uniform((-124, 26), (-70, 48), (60, 2))])
+    assert list(load(points(*lonlat.T)).left_out.index) == ["3", "4"]
 
 
 def test_a_mistyped_location_is_left_out_and_a_remote_one_is_not(load, table):

@@ -34,7 +34,7 @@ def test_subtotals_without_a_grand_total(load, sizes, below, rounded):
     groups = [rng.integers(5_000, 90_000, size) for size in sizes]
     people = np.concatenate([[group.sum(), *group] for group in groups])
     kinds = np.concatenate([["whole", *["part"] * size] for size in sizes])
-    table = pd.DataFrame({"kind": kinds, "people": people // 5 * 5 if rounded else people})
+    table = pd.DataFrame({"kind": kinds, "people": (people + 2) // 5 * 5 if rounded else people})
     table = table.assign(age=rng.random(len(table)))[:: -1 if below else 1]
     with pytest.raises(InputError, match="mixes areas with their parts"):
         load(table)
@@ -63,7 +63,7 @@ def test_one_exact_total_among_rates(load):
     ],
 )
 def test_nested_ids_among_rates(ids, load):
-    with pytest.raises(InputError, match=f'the ID "{ids[0]}" is the start of "{ids[1]}"'):
+    with pytest.raises(InputError, match=f'IDs "{ids[0]}" and "{ids[1]}" are of different'):
         load(rates(ids))
 
 
@@ -80,6 +80,42 @@ def test_counted_ids_do_not_nest(ids, load):
     assert len(load(rates(list(ids))).X) == len(ids)
 
 
+@pytest.mark.parametrize(
+    ("name", "parts", "whole"),
+    [
+        ("GEO_ID", "1400000US060371{:02}00", "0500000US06037"),
+        ("FIPS", "060{:02}", "06000"),
+        ("code", "E090000{:02}", "E12000007"),
+        ("code", "BU036300{:02}", "WK036300"),
+    ],
+)
+def test_agency_codes_state_their_level(name, parts, whole, load):
+    ids = [parts.format(number) for number in range(1, 30)]
+    assert len(load(rates(ids).rename(columns={"code": name})).X) == 29
+    with pytest.raises(InputError, match=f'"{whole}" and "{ids[0]}" are of different levels'):
+        load(rates([whole, *ids]).rename(columns={"code": name}))
+
+
+def test_peers_under_several_codes(load):
+    for kinds in (("E06", "E07", "E09", "W06", "S12"), ("E12", "W92", "S92")):
+        ids = [f"{kind}00000{number}" for kind in kinds for number in range(1, 5)]
+        assert len(load(rates(ids)).X) == len(ids)
+
+
+def test_one_exact_subtotal_is_enough_in_large_counts(load):
+    states = np.random.default_rng(0).integers(600_000, 20_000_000, (48, 2))
+    regions = states.reshape(4, 12, 2).sum(axis=1)
+    table = np.vstack([states.sum(axis=0), regions, states, [3_205_691, 3_221_789]])
+    with pytest.raises(InputError, match="row 2 sums the 4 rows below it"):
+        load(pd.DataFrame(table, columns=["in 2020", "in 2021"]))
+
+
+@pytest.mark.parametrize("name", ["National average", "Citywide", "EU27_2020", "کل کشور"])
+def test_averages_by_name(name, load):
+    table = rates([*(f"Town {i}" for i in range(20)), name]).rename(columns={"code": "name"})
+    assert list(load(table).left_out.index) == ["21"]
+
+
 def test_a_column_of_levels(load, table):
     for name, whole, part in (("SUMLEV", "040", "050"), ("level", "Province", "District")):
         mixed = table.assign(**{name: [whole, *[part] * 9] * 6})
@@ -87,4 +123,8 @@ def test_a_column_of_levels(load, table):
             load(mixed)
         assert len(load(mixed, where=f"{name} == '{part}'").X) == 54
         assert len(load(mixed, where=f"{name} != ''").X) == 60
-    assert len(load(table.assign(level=["high", "low"] * 30)).X) == 60
+    with pytest.raises(InputError, match='column "Geography" holds "Region"'):
+        load(table.assign(Geography=["Region", *["Unitary Authority"] * 9] * 6))
+    peers = {"level": ["city", "village"], "Admin Level 1": ["Kano", "Oyo"], "area_level": [1, 2]}
+    peers["Geography"] = ["Country", "Region"]
+    assert len(load(table.assign(**{name: two * 30 for name, two in peers.items()})).X) == 60
