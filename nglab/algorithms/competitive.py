@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nglab.algorithms._base import Floats, Ints, Seed, check_cluster_count, generator
+from nglab.algorithms._nearest import sum_of_squares
 from nglab.algorithms._network import Network
 from nglab.algorithms._neurons import Neurons, Rows
 from nglab.algorithms._online import train_layer
@@ -23,8 +24,9 @@ class CompetitiveLayer(Network):
     All neurons start at the midpoint of each feature's range. Each step shows one row x. The neuron
     with the largest `bias - distance` wins, and it alone moves, by `w += rate * (x - w)`. The bias
     is `exp(1 - log(c))`, where c is a running average of how often the neuron wins, so a neuron
-    that keeps losing gets its turn. It is in the unit of the distances, and suits scaled features.
-    The bias only steers training: afterwards each row goes to its nearest neuron.
+    that keeps losing gets its turn. Where the rows' spread is below 0.5 the bias shrinks with it,
+    or it would drown the distances. It only steers training: afterwards each row goes to its
+    nearest neuron.
 
     Parameters
     ----------
@@ -73,7 +75,8 @@ class CompetitiveLayer(Network):
         midpoint = (X.min(axis=0) + X.max(axis=0)) / 2
         self._neurons = neurons = Neurons.on(Rows.plain(np.tile(midpoint, (m, 1))))
         shares = np.full(m, 1 / m)
-        strength = np.e if self.conscience else 0.0  # exp(1 - log(c)) is e / c.
+        unit = min(1.0, 2 * np.sqrt(sum_of_squares(X) / len(X)))
+        strength = np.e * unit if self.conscience else 0.0  # exp(1 - log(c)) is e / c.
         self.biases_ = strength / shares
 
         def schedule(start: int, stop: int) -> Floats:

@@ -52,7 +52,7 @@ class FuzzyCMeans(CenterClusterer):
     def __init__(
         self,
         n_clusters: int = 8,
-        fuzziness: float | str = 2.0,
+        fuzziness: float | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-8,
         random_state: Seed = None,

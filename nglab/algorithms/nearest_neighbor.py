@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from nglab.algorithms._base import Clusterer, Floats, Ints, check_cluster_count, check_number
 from nglab.algorithms._boxes import Boxes
 from nglab.algorithms._labels import components
+from nglab.algorithms._rounding import repeated_points
 
 _MANY = 0.1  # "auto" accepts this share of clusters with one member.
 
@@ -23,7 +24,8 @@ class NearestNeighborClustering(Clusterer):
     threshold : A distance above 0. "auto" rises from the median distance to the nearest placed row
         until at most a tenth of the clusters have one member, or as few as can be. Among such
         thresholds it takes the widest range, by ratio, over which the clusters stay the same. If
-        most clusters have one member at every threshold, it joins all rows.
+        most clusters have one member at every threshold, it joins all rows. Copies of a row count
+        once, but a few much-repeated points are each a cluster.
     n_clusters : If given, use the threshold that gives this many clusters instead. Where equal
         distances allow no such threshold, only the earliest of the tied rows start clusters.
 
@@ -50,7 +52,7 @@ class NearestNeighborClustering(Clusterer):
 
         links, lengths = _nearest_earlier(X)
         if count is None:
-            self.threshold_ = threshold or _auto_threshold(links, lengths)
+            self.threshold_ = threshold or _auto_threshold(X, links, lengths)
             joins = lengths < self.threshold_
         else:
             order = np.argsort(-lengths, kind="stable")
@@ -83,7 +85,11 @@ def _between(joined: float, apart: float) -> float:
     return float(middle if middle > joined else apart)
 
 
-def _auto_threshold(links: Ints, lengths: Floats) -> float:
+def _auto_threshold(X: Floats, links: Ints, lengths: Floats) -> float:
+    if repeated_points(X):
+        return _between(0.0, lengths[lengths > 0].min())
+    firsts = lengths > 0  # Copies count once. Links lead to the first of them.
+    links, lengths = (np.cumsum(firsts) - 1)[links[firsts]], lengths[firsts]
     shortest = lengths.copy()  # A row is alone until the threshold passes its shortest link.
     np.minimum.at(shortest, links[:, 1], lengths)
     # The clusters stay the same for all thresholds in (steps[i], steps[i + 1]].

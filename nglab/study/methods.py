@@ -7,6 +7,7 @@ from typing import Any
 
 from nglab import algorithms
 from nglab.algorithms._base import distinct_rows
+from nglab.algorithms._rounding import repeated_points
 from nglab.datasets import Dataset
 from nglab.study.sizes import row_sizes
 
@@ -73,4 +74,4 @@ def graph_neurons(data: Dataset, n_clusters: int | str) -> int:
     """The default size of a many-neuron gas: 100, or fewer so that each neuron has several rows."""
     distinct = len(distinct_rows(data.X, 2_500))
     wanted = max(2 * isqrt(distinct), 2 * n_clusters if isinstance(n_clusters, int) else 2)
-    return min(wanted, distinct)
+    return min(max(wanted, repeated_points(data.X)), distinct)

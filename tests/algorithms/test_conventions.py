@@ -138,12 +138,12 @@ def test_every_form_of_a_table_gives_the_same_labels(kind):
     [
         lambda X: X + np.array([5e5, 5e6, 1.7e9]),
         lambda X: X * 1e9,
-        lambda X: X / 1000,
+        lambda X: X / 1e12,
         lambda X: X[:, :1],
         lambda X: np.c_[X, np.full(len(X), 0.1)],
         lambda X: X.round(),
     ],
-    ids=["far from 0", "huge", "small", "one column", "a constant", "rounded"],
+    ids=["far from 0", "huge", "tiny", "one column", "a constant", "rounded"],
 )
 def test_plain_groups_are_found_in_any_unit(kind, change):
     truth = np.arange(3).repeat([90, 60, 50])

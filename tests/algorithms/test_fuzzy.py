@@ -52,7 +52,7 @@ def test_collapse_is_reported_and_auto_avoids_it(gap, n_places):
     X = np.random.default_rng(0).normal(size=(600, 30))
     X[:300, 0] += gap
     with pytest.warns(UserWarning, match="collapsed"):
-        model = FuzzyCMeans(4, random_state=0).fit(X)
+        model = FuzzyCMeans(4, 2, random_state=0).fit(X)
     assert model.collapsed_
     assert len(set((model.cluster_centers_[:, 0] / 10).round())) == n_places
     assert set(model.predict(X * 3)) <= set(model.labels_) == set(range(model.labels_.max() + 1))
@@ -67,12 +67,12 @@ def test_auto_keeps_the_usual_fuzziness_where_it_works():
 
 
 @pytest.mark.parametrize("study", ["netherlands", "city", "london"])
-def test_auto_holds_on_the_studies(study, request):
+def test_the_default_holds_on_the_studies(study, request):
     if study == "london":
         study = request.getfixturevalue("extra_data") / "london" / "study.toml"
     X = nglab.load(study).X
     for k in 2, 6, 15:
-        model = FuzzyCMeans(k, "auto", random_state=0).fit(X)
+        model = FuzzyCMeans(k, random_state=0).fit(X)
         assert not model.collapsed_ and model.labels_.max() == k - 1
         assert model.memberships_.max(axis=1).mean() > 1.2 / k
 

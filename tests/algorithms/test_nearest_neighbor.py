@@ -56,6 +56,13 @@ def test_auto_keeps_much_repeated_rows_apart():
     assert NearestNeighborClustering().fit_predict(X).tolist() == [0, 1, 2] * 20
 
 
+@pytest.mark.parametrize("copies", [2, 10])
+def test_auto_counts_copies_once(copies):
+    X, truth = make_blobs(90, 3, cluster_std=0.3, random_state=1)
+    labels = NearestNeighborClustering().fit_predict(X.repeat(copies, axis=0))
+    assert adjusted_rand_score(truth.repeat(copies), labels) == 1
+
+
 def test_auto_leaves_few_clusters_of_one():
     X = np.random.default_rng(0).uniform(size=(1000, 2))
     sizes = np.bincount(NearestNeighborClustering().fit_predict(X))

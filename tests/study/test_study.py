@@ -92,7 +92,7 @@ def test_working_count(inertia, n_rows, k):
 def test_more_clusters_than_distinct_rows_are_refused():
     study = nglab.open_study(INPUTS / "three_distinct_rows.csv")
     assert study.k == 3
-    assert all(result.n_clusters >= 1 for result in study.fit_all())
+    assert all(result.n_clusters == 3 for result in study.fit_all())
     with pytest.raises(nglab.InputError, match="only 3 distinct rows"):
         nglab.open_study(INPUTS / "three_distinct_rows.csv", n_clusters=4)
 
