@@ -90,13 +90,11 @@ def is_part_of_id(sheet: Sheet, name: str, rows: Rows) -> bool:
     """As a county's number is part of each of its tracts' IDs."""
     if not sheet.id_column:
         return False
-    rows = rows[:: len(rows) // 200 + 1]
-    ids, values = (
-        sheet.cells(sheet.id_column).take(rows).to_pylist(),
-        sheet.parsed(name).values[rows],
-    )
-    pairs = [(code, f"{x:.0f}") for code, x in zip(ids, values, strict=True) if not np.isnan(x)]
-    return len(pairs) >= 5 and all(
+    values = sheet.parsed(name).values
+    rows = rows[~np.isnan(values[rows])]
+    ids = sheet.cells(sheet.id_column)
+    pairs = ((ids[row].as_py(), f"{values[row]:.0f}") for row in rows[:: len(rows) // 200 + 1])
+    return len(rows) >= 5 and all(
         code.startswith(part) or (len(part) > 1 and part in code) for code, part in pairs
     )
 

@@ -101,6 +101,13 @@ def _nested(ids: pd.Series, codes: pd.Series) -> list[str]:
     sizes = sorted(set(lengths.unique()) - {0})
     if not 1 < len(sizes) <= 8:
         return []
+    # Counting nests too, as 1, 12 and 123 do, but one digit at a time and never after a letter.
+    after_letters = codes[codes.str.contains(r"\D$")]
+    if sizes[-1] - sizes[-2] == 1 and not any(
+        codes[lengths > size].str[:size].isin(after_letters).any()
+        for size in after_letters.str.len().unique()
+    ):
+        return []
     parents = pd.Series("", codes.index, "str")
     for size in sizes[:-1]:
         starts = codes.str[:size]
@@ -108,9 +115,6 @@ def _nested(ids: pd.Series, codes: pd.Series) -> list[str]:
     is_part = parents != ""
     wholes = parents[is_part].drop_duplicates()
     if (is_part | codes.isin(wholes)).mean() < 0.8 or is_part.sum() < 2 * len(wholes):
-        return []
-    # Counting nests too, as 1, 12 and 123 do, but one digit at a time and never after a letter.
-    if sizes[-1] - sizes[-2] == 1 and wholes.str.contains(r"\d$").all():
         return []
     return [ids[codes == wholes.iloc[0]].iloc[0], ids[wholes.index[0]]]
 
