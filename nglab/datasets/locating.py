@@ -55,6 +55,7 @@ def locate(
     findings: list[Finding] = []
     if outlines is not None:
         shapes, stated, where = np.array(outlines.array[rows]), outlines.crs, "its shapes"
+        everywhere = shapely.bounds(outlines.array)
     else:
         if x and y:
             x, y = sheet.find(x, f"{key}.x"), sheet.find(y, f"{key}.y")
@@ -65,6 +66,7 @@ def locate(
         way_out = f', or set {key}.x and {key}.y to other columns ("" for none)'
         xy = np.column_stack([sheet.numbers(name, rows, way_out) for name in (x, y)])
         shapes = shapely.points(xy)
+        everywhere = np.column_stack([sheet.parsed(name).values for name in (x, y) * 2])
         stated = WGS84 if says_degrees(x) else None
         settings, where = {"x": x, "y": y}, f'"{x}" and "{y}"'
     bounds = shapely.bounds(shapes)
@@ -78,8 +80,10 @@ def locate(
     if stated is not None and (stated.name.startswith("Undefined") or stated.is_engineering):
         stated = None
     if guessed := crs is None and stated is None:
-        degrees = default != NO_CRS and _look_like_degrees(bounds[usable])
-        if degrees is None and default is None and not measured and bounds[usable].max() <= 15:
+        # The whole file decides, so that every part of it gets the same CRS.
+        whole = everywhere[np.isfinite(everywhere).all(axis=1)]
+        degrees = default != NO_CRS and _look_like_degrees(whole)
+        if degrees is None and default is None and not measured and whole.max() <= 15:
             degrees = False  # So near the equator, degrees are all but a plane too.
         if degrees is None and default is None:
             raise InputError(

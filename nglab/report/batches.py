@@ -37,6 +37,7 @@ from nglab.report.spread import explain, spread
 from nglab.report.watch import QUIET, Watcher
 from nglab.study import METHODS, SCORE_TITLES, Settings, read_settings, to_toml, write_csv
 from nglab.study.files import StudyName, map_paths, with_recipe, write_whole
+from nglab.study.keys import override
 
 MOST_GROUPS = 5_000
 _RECORD = "batch.json"
@@ -145,20 +146,22 @@ def _groups(settings: Settings, by: str, title: str) -> list[_Group]:
             f'"{by}" has {len(recipes):,} values, and a batch takes at most {MOST_GROUPS:,}. '
             "Choose a coarser column, or narrow the rows with data.where."
         )
-    found = []
-    # What missing values may cost is a rule for the study. A small group can exceed it by chance.
+    # The whole study settles the features, so that the groups compare, and what missing values may
+    # cost, which a small group can exceed by chance.
+    common: dict[str, Any] = {}
     with suppress(InputError):  # The fault may lie in one group, which will then report it.
-        prepare(settings)
-        recipes = {
-            value: recipe.model_copy(
-                update={"prepare": recipe.prepare.model_copy(update={"most_lost": 1.0})}
-            )
-            for value, recipe in recipes.items()
-        }
-    for value, folder in folder_names(recipes).items():
-        named = settings.model_copy(update={"title": f"{title}: {value or f'no {by}'}"})
-        found.append(_Group(value, folder, with_recipe(named, recipes[value])))
-    return found
+        common = {"data.features": prepare(settings).recipe.data.features, "prepare.most_lost": 1.0}
+    return [
+        _Group(
+            value,
+            folder,
+            override(
+                with_recipe(settings, recipes[value]),
+                common | {"title": f"{title}: {value or f'no {by}'}"},
+            ),
+        )
+        for value, folder in folder_names(recipes).items()
+    ]
 
 
 def _digest(*parts: bytes) -> str:

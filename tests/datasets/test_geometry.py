@@ -162,6 +162,12 @@ def test_degrees_or_a_drawing(box, crs, load):
         np.testing.assert_allclose(load(table, crs="none").coords[:, 0], x)
 
 
+def test_a_corner_of_a_drawing_is_still_a_drawing(load):
+    x, y = np.random.default_rng(0).uniform(0, 80, (2, 300))
+    table = points(x, y).rename(columns={"lon": "x", "lat": "y"})
+    assert load(table, where="x > 60 and y > 60").recipe.data.crs == "none"
+
+
 def test_an_unclear_unit_is_refused_once_it_is_measured_in(load, tmp_path):
     table = points([6.1, 11.2, 8.3], [10.4, 14.5, 11.6]).rename(columns={"lon": "x", "lat": "y"})
     table.to_csv(path := tmp_path / "s.csv")
