@@ -9,7 +9,7 @@ from nglab.datasets.audit import Finding
 from nglab.datasets.numbers import matches
 from nglab.datasets.sheet import Sheet, words_of
 
-_QUALIFIER = r"([ck]o ?ord\w*|cent\w*|point|utm|rd|bng|lambert|mean|near|inside|geo|pos\w*|wgs ?84)"
+_QUALIFIER = r"([ck]o ?ord\w*|cent\w*|point|utm|rd|bng|lambert|inside|geo|pos\w*|wgs ?84)"
 # Longitude first. The earlier a pair, the more surely it is the location.
 _AXES = (
     (
@@ -29,7 +29,7 @@ _AXES = (
     (r"x \D.*", r"y \D.*"),
     ("east", "north"),
 )
-_LONE_AXIS = re.compile(r".*(longitud|latitud|easting|northing).*|lon|lat")
+_LONE_AXIS = re.compile(r".*(longitud|latitud|easting|northing).*|lon|lat|near [xy]")
 _LOCATION = re.compile(
     r"wkt|shape|(.* )?(geo\w*|location|coord\w*|position|point|cent(er|re|roid)|gps|مختصات|موقعیت"
     r"|lat\w* ?l[on]\w+|l[on]\w+ ?lat\w*)( .*)?"
@@ -65,7 +65,9 @@ def says_degrees(x: str) -> bool:
 def _axis_pairs(sheet: Sheet) -> Iterator[tuple[str, str]]:
     """Coordinates come in twos: a lone "y" or "pop_lat" is something else."""
     names = {name: words_of(name) for name in sorted(sheet.columns, key=lambda n: (len(n), n))}
-    compass = bool({"west", "south"} & set(names.values()))  # Then "east" is no coordinate.
+    compass = bool(
+        {"west", "south", "central"} & set(names.values())
+    )  # Then "east" is no coordinate.
     for pair in _AXES[: len(_AXES) - compass]:
         xs, ys = ([n for n in names if re.fullmatch(pattern, names[n])] for pattern in pair)
         yield from zip([n for n in xs if n not in ys], [n for n in ys if n not in xs], strict=False)

@@ -15,7 +15,7 @@ PLACES = (
     "|municipality|neighbou?rhood|community|country|place|village|station|precinct|geography"
     "|استان|شهرستان|دهستان|منطقه|ناحیه|محله|بلوک"
 )
-_ID = re.compile(r"id|geo ?id\d*|code|identifier|c[oó]d(igo)?|codice|کد|شناسه|код")
+_ID = re.compile(r"id|geo ?id\d*|code|identifier|cód|c[oó]digo|codice|کد|شناسه|код")
 ID_LIKE = re.compile(
     r"(.* )?(id|ids|fid|codes?|cd|key|fips|geoid|uid|uuid|gisjoin|کد|شناسه|код)( ?\d+)?"
     r"|(id|fid|c[oó]d(igo)?|code|codice|cd|cve|کد|شماره) .*"
@@ -40,7 +40,7 @@ _CODE_LIKE = re.compile(
     r"|(boro ?)?ct ?20\d0|zip code .*area|community areas?|iso n3|bbl|pc[456]|stcnty|(tr)?iris"
 )
 # Short names that mean a code only as the agencies of France, Brazil and the US write them.
-_CAPITALS = {"REG", "DEP", "COM", "ARR", "EPCI", "GRD_QUART", "UF", "ST", "BIN"}
+_CAPITALS = {"REG", "DEP", "COM", "EPCI", "GRD_QUART", "UF", "ST"}
 # One of these words outweighs a code's, as in "households with no phone" and "code violations".
 _AMOUNT = re.compile(
     r"\b(pct|percent\w*|share|rate|count|total|median|mean|per|with|without|has|votes?|violations"
@@ -83,7 +83,8 @@ def is_named_as_code(sheet: Sheet, name: str) -> bool:
     if name.lower().endswith(" number") and name[: -len("number")] + "%" in sheet.columns:
         return False
     usual = _CODE_LIKE.fullmatch(words_of(name)) and not is_amount(name)
-    return bool(usual) or name in _CAPITALS or _is_named_as_id(name)
+    repeats = name in _CAPITALS and 1.5 * len(sheet.columns[name].unique()) < len(sheet)
+    return bool(usual) or repeats or _is_named_as_id(name)
 
 
 def is_part_of_id(sheet: Sheet, name: str, rows: Rows) -> bool:
@@ -135,7 +136,15 @@ def guess_id(sheet: Sheet, rows: Rows, everything: Rows) -> str:
         overall = len(sheet.cells(name).unique())
         # OBJECTID is unique by construction, so it must not hide a repeat in the real ID.
         real = unique or (bool(ID_LIKE.fullmatch(text)) and distinct > 0.95 * len(cells))
-        ranks[name] = (exact, real and not counter, unique, overall, named, text == "id")
+        ranks[name] = (
+            not name.startswith(UNNAMED),
+            exact,
+            real and not counter,
+            unique,
+            overall,
+            named,
+            text == "id",
+        )
     return max(sorted(ranks), key=ranks.__getitem__, default="")
 
 
@@ -147,5 +156,9 @@ def guess_label(sheet: Sheet) -> str:
         # R and pandas write the names of the rows first, under no heading.
         named = NAME.fullmatch(text) or re.fullmatch(PLACES, text) or name == f"{UNNAMED} 1"
         if named and not _PERSONAL.search(text) and not sheet.is_numeric(name):
-            ranks[name] = (text == "name", len(sheet.columns[name].unique()))
+            ranks[name] = (
+                text == "name",
+                not name.startswith(UNNAMED),
+                len(sheet.columns[name].unique()),
+            )
     return max(sorted(ranks), key=ranks.__getitem__, default="")

@@ -37,20 +37,25 @@ def choose_features(
     sheet = variables.sheet
     features = None if given is None else variables.find_all(given, "data.features")
     settled = roles | set(made) | set(features or ())
-    reasons = defaultdict(list)
+    reasons, ratings = defaultdict(list), []
     for name in sheet.columns:
         if name in settled:
             continue
         reason = screening.why_not_feature(sheet, name, variables.rows, everything)
+        rated = not reason and screening.runs_from_one(name, sheet.parsed(name).values[everything])
         if not reason and places is not None:
             values = sheet.parsed(name).values[variables.rows]
             if screening.repeats_geometry(name, values, places.centers):
                 reason = "the values are coordinates"
             elif screening.repeats_geometry(name, values, places.areas[:, None]):
                 reason = "the values measure the shapes"
+            elif rated and screening.forms_regions(values, places.centers):
+                reason = screening.CATEGORIES
+        if rated and not reason and given is None:
+            ratings.append(name)
         reasons[reason].append(name)
     others = reasons.pop("", [])
-    if len(reasons[screening.CATEGORIES]) > len(others):  # A table of ratings.
+    if len(reasons[screening.CATEGORIES]) >= len(others):  # Then they are the data.
         guessed = {*others, *reasons.pop(screening.CATEGORIES)}
         others = [name for name in sheet.columns if name in guessed]
     if features is None:
@@ -64,6 +69,9 @@ def choose_features(
         for reason, names in reasons.items()
         if (unused := [name for name in names if name not in in_formulas])
     ]
+    if ratings:
+        text = f"Taken as ratings or counts, not as numbered categories: {quoted(ratings, 30)}."
+        findings.append(Finding("chosen", "columns", text))
     if not features:
         raise InputError(
             " ".join([f"{sheet.name} has no column to cluster on.", *(f.text for f in findings)])

@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from nglab.datasets.audit import Finding
-from nglab.datasets.codes import is_counter, is_named_as_code
+from nglab.datasets.codes import is_named_as_code
 from nglab.datasets.locating import Located, locate, only
 from nglab.datasets.numbers import Mask, is_whole, plain_digits
 from nglab.datasets.reading import read
@@ -38,14 +38,13 @@ def _ids(sheet: Sheet, name: str) -> pd.Series:
 
 
 def _counts_rows(sheet: Sheet, name: str) -> bool:
+    """Whether a column numbers the rows from about 1, perhaps with gaps where some were deleted."""
     if not sheet.is_numeric(name):
         return False
     values = sheet.parsed(name).values
-    return is_counter(name, values) and bool((values <= 1).any())
-
-
-def _may_be_amount(sheet: Sheet, name: str) -> bool:
-    return sheet.is_numeric(name) and name != sheet.id_column and not is_named_as_code(sheet, name)
+    values = values[~np.isnan(values)]
+    small = len(values) > 4 and values.min() <= 5 and values.max() <= 2 * len(values)
+    return bool(small and is_whole(values) and pd.Index(values).is_unique)
 
 
 def _guess_keys(
@@ -65,11 +64,10 @@ def _guess_keys(
         counters = _counts_rows(table, our), _counts_rows(shapes, their)
         if all(counters):  # These match whether or not the rows are the same places.
             weight = 0.8 * (alike or given)
-        elif _may_be_amount(table, our):  # It meets a counter, or a few codes, by chance.
-            weight = 0.85 * (found.mean() >= 0.9 and (alike or not any(counters)))
-            weight = weight or float(alike and given)
-        else:
+        elif our == table.id_column or not table.is_numeric(our) or (alike and given):
             weight = 1
+        else:  # Other numbers meet a counter, or a few codes, by chance.
+            weight = 0.85 * (found.mean() >= 0.9 and not any(counters))
         if weight:
             scores[our, their] = shared * weight
     best = [pair for pair in sorted(scores) if scores[pair] == max(scores.values())]
@@ -89,7 +87,8 @@ def _guess_keys(
             f"It is not clear which columns join {table.name} to {shapes.name}. Set data.id, and "
             f"set boundaries.id to one of {quoted(shapes.columns, 20)}."
         )
-    return min(best, key=lambda pair: pair[0] != table.id_column)
+    same = [pair for pair in sorted(scores) if pairing(*pair) == pairing(*best[0])]
+    return next((pair for pair in best + same if pair[0] == table.id_column), best[0])
 
 
 def _could_be_key(sheet: Sheet, name: str) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import pdtrc
 
 from nglab.algorithms._base import Floats
-from nglab.datasets.numbers import rounding_step
+from nglab.datasets.numbers import MISSING, rounding_step
 from nglab.datasets.sheet import Rows, Sheet, fold, words_of
 from nglab.errors import InputError
 from nglab.words import quoted
@@ -38,15 +38,12 @@ _UK_PEERS = (
 )
 
 
-def refuse_mixed_levels(sheet: Sheet, rows: Rows, where: str) -> None:
+def refuse_mixed_levels(sheet: Sheet, rows: Rows) -> None:
     """Clusters of provinces and districts together would only tell the two apart."""
-    sign = _level_column(sheet, rows, where)
+    sign = _level_column(sheet, rows)
     if not sign and sheet.id_column:
         ids = pd.Series(sheet.cells(sheet.id_column).take(rows), dtype="str")
-        # The Dutch GM0363, WK036300 and BU03630000 nest after their letters.
-        digits = ids.str.replace(r"^[A-Z]+", "", regex=True)
-        pair = _coded_levels(ids, sheet.id_column) or _nested(ids, ids) or _nested(ids, digits)
-        if pair:
+        if pair := _coded_levels(ids, sheet.id_column) or _nested(ids):
             sign = f"In {sheet.name}, the IDs {quoted(pair)} are of different levels"
     if sign := sign or _subtotals(sheet, rows):
         raise mixed_levels(sign)
@@ -54,25 +51,30 @@ def refuse_mixed_levels(sheet: Sheet, rows: Rows, where: str) -> None:
 
 def mixed_levels(sign: str) -> InputError:
     return InputError(
-        f"{sign}, so the table mixes areas with their parts.\n"
-        "Choose one level of areas with data.where, or delete the other rows."
+        f"{sign}, so the table mixes areas with their parts.\nChoose one level of areas with "
+        "data.where. If they do not overlap, set prepare.mixed_levels = true."
     )
 
 
-def _level_column(sheet: Sheet, rows: Rows, where: str) -> str:
+def _level_column(sheet: Sheet, rows: Rows) -> str:
     for name in sheet.columns:
         numbered, named = (x.fullmatch(words_of(name)) for x in (_NUMBERED_LEVEL, _NAMED_LEVEL))
-        # Some countries are covered only by several levels together, so a filter may ask for that.
-        if not (numbered or named) or fold(name) in fold(where):
+        if not (numbered or named):
             continue
-        levels = [cell for cell in sheet.cells(name).take(rows).unique()[:21].to_pylist() if cell]
-        tiers = [
-            tier for words, tier in _TIERS.items() for x in levels if re.fullmatch(words, fold(x))
-        ]
-        if 1 < len(levels) <= 20 and (
-            (numbered and sheet.is_numeric(name)) or (tiers and np.ptp(tiers) > 1)
-        ):
-            return f'In {sheet.name}, column "{name}" holds {quoted(levels)}'
+        counts = pd.Series(sheet.cells(name).take(rows), dtype="str").value_counts(sort=False)
+        counts = counts[~counts.index.str.match(MISSING)]
+        if not 1 < len(counts) <= min(20, len(rows) / 2):
+            continue
+        tiers = np.full(len(counts), np.nan)
+        for words, tier in _TIERS.items():
+            tiers[counts.index.map(fold).str.fullmatch(words)] = tier
+        # Wholes are far fewer than their parts, which a federal district among states is not.
+        nests = any(
+            0 < 2 * counts[tiers == tier].sum() < counts[tiers > tier + 1].sum()
+            for tier in range(_TIERS["(.* )?county"] + 1)
+        )
+        if nests or (numbered and sheet.is_numeric(name)):
+            return f'In {sheet.name}, column "{name}" holds {quoted(counts.index)}'
     return ""
 
 
@@ -80,13 +82,17 @@ def _coded_levels(ids: pd.Series, name: str) -> list[str]:
     """An ID of each level, where an agency's codes state their levels and there are several."""
     if ids.str.match(r"\d{3}\w{4}US").all():  # The US Census Bureau's summary level comes first.
         levels = ids.str[:3]
-    elif "fips" in name.lower() and ids.str.fullmatch(r"\d{1,5}").all():
-        number = ids.astype(int)  # County 000 is the state, and states 00 and 91 up are larger.
-        if not (number >= 1000).any():
+    elif "fips" in name.lower() and ids.str.fullmatch(r"[0-9]{1,5}").all():
+        state, county = divmod(ids.astype(int), 1000)
+        # County 000 is the state, and states 00 and 91 up are larger. Towns end in 000 by chance.
+        if not state.any() or state[county == 0].nunique() < 0.8 * state.nunique():
             return []
-        levels = (number % 1000 > 0) + 2 * ((number == 0) | (number >= 91_000))
+        if county.any() and (county[county > 0] % 2).mean() < 0.7:  # Counties have odd numbers.
+            return []
+        levels = (county > 0) + 2 * ~state.between(1, 90)
     elif ids.str.fullmatch(_UK_CODE).all():
-        levels = ids.str[:3][ids.str.match("[EK]")]
+        # The City of London and the Isles of Scilly often stand in for their few wards.
+        levels = ids.str[:3][ids.str.match("[EK]") & ~ids.isin(["E09000001", "E06000053"])]
         if any(set(levels.unique()) <= peers for peers in _UK_PEERS):
             return []
     else:
@@ -95,26 +101,26 @@ def _coded_levels(ids: pd.Series, name: str) -> list[str]:
     return list(ids[firsts]) if len(firsts) > 1 else []
 
 
-def _nested(ids: pd.Series, codes: pd.Series) -> list[str]:
-    """A whole's ID and a part's, if most codes nest as 06 and 06037 do, or DE, DE1 and DE11."""
+def _nested(ids: pd.Series) -> list[str]:
+    """A whole's ID and a part's, if most nest like 06 and 06037, DE and DE1, or GM03 and WK031."""
+    codes = ids.str.replace(r"^(?:GM|WK|BU)(\d)", r"\1", regex=True)
     lengths = codes.str.len()
-    sizes = sorted(set(lengths.unique()) - {0})
-    if not 1 < len(sizes) <= 8:
-        return []
-    # Counting nests too, as 1, 12 and 123 do, but one digit at a time and never after a letter.
-    after_letters = codes[codes.str.contains(r"\D$")]
-    if sizes[-1] - sizes[-2] == 1 and not any(
-        codes[lengths > size].str[:size].isin(after_letters).any()
-        for size in after_letters.str.len().unique()
-    ):
-        return []
+    sizes, usual = sorted(set(lengths.unique()) - {0}), lengths.mode().max()
+    # Counting nests too, as 1, 12 and 123 do. Among true codes, only Europe's grow by one sign.
+    if usual - 1 in sizes:
+        countries = codes[codes.str.fullmatch("[A-Z]{2}")]
+        if not codes[codes.str.contains(r"\d")].str[:2].isin(countries).any():
+            return []
     parents = pd.Series("", codes.index, "str")
-    for size in sizes[:-1]:
+    for size in sizes[:-1] if len(sizes) <= 8 else ():
         starts = codes.str[:size]
         parents = parents.mask((lengths > size) & starts.isin(codes[lengths == size]), starts)
     is_part = parents != ""
     wholes = parents[is_part].drop_duplicates()
-    if (is_part | codes.isin(wholes)).mean() < 0.8 or is_part.sum() < 2 * len(wholes):
+    fits = is_part | codes.isin(wholes)
+    if not (
+        fits.mean() >= 0.8 <= fits[lengths < usual].mean() and is_part.sum() >= 2 * len(wholes)
+    ):
         return []
     return [ids[codes == wholes.iloc[0]].iloc[0], ids[wholes.index[0]]]
 
@@ -137,7 +143,7 @@ def _subtotals(sheet: Sheet, rows: Rows) -> str:
 def _leading_sums(values: Floats) -> tuple[float, int, int]:
     """The chance of so many values that sum those after them; the first, and its number of parts.
 
-    >>> chance, row, parts = _leading_sums(np.array([900.0, 512, 388, 1300, 207, 630, 463]))
+    >>> chance, row, parts = _leading_sums(np.array([900.0, 511, 389, 1300, 207, 630, 463]))
     >>> f"{chance:.0e}", row, parts
     ('1e-05', 0, 2)
     """
@@ -150,9 +156,13 @@ def _leading_sums(values: Floats) -> tuple[float, int, int]:
     ends = np.searchsorted(sums - values / 2, sums + values, "right") - 1
     parts: Floats = filled[ends] - filled
     slack = 0.5 + (step > 1) * 0.7 * np.sqrt(parts)
-    # A running sum hits a given number about once in as many tries as its steps are long.
-    tried = (parts > 1) & (values > 50 * slack * parts)
-    expected = np.sum(2 * slack[tried] * parts[tried] / values[tried])
+    # A running sum hits a given number about once in as many tries as its steps are long. Round
+    # numbers, such as prices, have fewer places to land.
+    whole = np.rint(values).astype(np.int64)
+    grain = np.gcd.reduce([whole, np.roll(whole, -1), whole[ends]])
+    chances = np.maximum(2 * slack, grain) * parts / np.maximum(values, 1)
+    tried = (parts > 1) & (chances < 0.04)
+    expected = chances[tried].sum()
     rows = np.flatnonzero(tried & (np.abs(sums[ends] - sums - values) <= slack))
     if (found := len(np.unique(values[rows]))) <= 10 * expected:
         return 1, 0, 0

@@ -185,8 +185,9 @@ def _mistyped(lonlat: Floats) -> Mask:
 
     away = distances(lonlat)
     usual = np.percentile(away, 75, method="lower")
-    # Near the equator or Greenwich, a true neighbor can be a mirror image. 0.05 is 320 km.
-    stray = away > max(3 * usual, 0.05)
+    # Near the equator or Greenwich, a true neighbor can be a mirror image. 0.15 is 950 km.
+    # So can a remote city in a short list.
+    stray = (away > max(3 * usual, 0.15)) & (len(lonlat) >= 20)
     strays = lonlat[stray]
     repairs = (strays[:, ::-1], strays * [-1, 1], strays * [1, -1], -strays)
     repaired = np.min([distances(points) for points in repairs], axis=0)

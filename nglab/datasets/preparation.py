@@ -84,14 +84,15 @@ class _Preparation:
         numeric = (sheet.parsed(name) for name in sheet.columns if sheet.is_numeric(name))
         found = totals.sum_rows(column.values[self.live] for column in numeric)
         for row, times in found.items():
-            if times > 1:
+            if times > 1 and not recipe.prepare.mixed_levels:
                 raise levels.mixed_levels(
                     f"{sheet.place(self.live[row])} is a total, and the other rows add up to "
                     f"{times} times as much"
                 )
         sums = self.live[list(found)]
-        if len(self.live) == 1:
-            raise InputError(f"{sheet.name} leaves 1 row to cluster, and at least 2 are needed.")
+        if len(self.live) < 2:
+            left = counted(len(self.live))
+            raise InputError(f"{sheet.name} leaves {left} to cluster, and at least 2 are needed.")
         self.live = np.setdiff1d(self.live, sums, assume_unique=True)
         self.everything = np.setdiff1d(self.everything, sums, assume_unique=True)
         self.lost: dict[str, Mask] = {}  # Reason -> rows left out.
@@ -120,7 +121,8 @@ class _Preparation:
         recipe, sheet = self.recipe, self.sheet
         located = self._identify_and_locate()
         ids = self._ids()
-        levels.refuse_mixed_levels(sheet, self.live, recipe.data.where or "")
+        if not recipe.prepare.mixed_levels:
+            levels.refuse_mixed_levels(sheet, self.live)
         places = self._project(located)
         measured, services = self._measure(located, places)
         variables = Variables(sheet, self.live, self.derived, measured)
@@ -299,7 +301,12 @@ class _Preparation:
             self.findings.append(Finding("caution", "open ends", text))
         if self.alive.any():
             self.lost |= features.rows_with_gaps(variables, names, self.alive, recipe.prepare)
-        self.lost[_SLIPPED] = np.isin(self.live, sheet.damaged) & self.alive
+        slipped = self.lost[_SLIPPED] = np.isin(self.live, sheet.damaged) & self.alive
+        if slipped.sum() > max(1, recipe.prepare.most_lost * len(slipped)):
+            raise InputError(
+                f"{sheet.place(self.live[slipped][0])} and {slipped.sum() - 1:,} more have too few "
+                "cells, and spaces do not show which are blank. Write NA in the gaps."
+            )
         used = self.alive
         if used.sum() < 2:
             causes = listed((reason for reason, rows in self.lost.items() if rows.any()))

@@ -55,6 +55,7 @@ class Prepare(Table):
     scale: Literal["zscore", "robust", "minmax", "none"] = "zscore"
     missing: Literal["drop", "median"] = "drop"
     most_lost: Annotated[float, Field(ge=0, le=1)] = MOST_LOST
+    mixed_levels: bool = False
 
 
 class Recipe(Table):

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from nglab.algorithms._base import Floats
 from nglab.datasets.axes import holds_coordinates
@@ -31,7 +32,7 @@ _SCALE = re.compile(
     r"|\b(n|nr|num|number|age)\b|[^isu]s$"  # A plural, such as "schools", names a count.
 )
 
-CATEGORIES = "the values may number categories"
+CATEGORIES = "the values number categories or regions"
 
 
 def why_not_feature(sheet: Sheet, name: str, rows: Rows, everything: Rows) -> str:
@@ -65,28 +66,42 @@ def why_not_feature(sheet: Sheet, name: str, rows: Rows, everything: Rows) -> st
     ):
         return "the values look like codes"
     # US sources pair estimates with margins: B01001_001E and _001M, E_POP and M_POP, AQNFE001.
-    estimate = re.sub(r"^M(?=P?_)|M(?=(\d{3})?$)", "E", name, count=1)
-    if (len(name) > 1 and name != estimate in sheet.columns) or re.search(
-        r"\b(moe|margin of error)\b", text
-    ):
+    estimate = re.sub(r"^M(?=P?_)|(?:(?<=[a-z\d])|(?<=\dP))M$|\BM(?=\d{3}$)", "E", name, count=1)
+    if name != estimate in sheet.columns or re.search(r"\b(moe|margin of error)\b", text):
         return "the values are margins of error"
     if text and _MEASURE.fullmatch(text):
         return "the values measure the shapes"
     if sheet.id_column and np.array_equal(values, sheet.parsed(sheet.id_column).values[everything]):
         return "the values look like codes"
-    return CATEGORIES if _numbers_categories(name, values) else ""
+    return CATEGORIES if _CATEGORY.fullmatch(text) and len(_few_levels(name, values)) else ""
 
 
-def _numbers_categories(name: str, values: Floats) -> bool:
-    """Few whole numbers, each used often: under a name such as "soil type", or from 1 up."""
+def _few_levels(name: str, values: Floats) -> Floats:
+    """The distinct values, if they are a few whole numbers that are each used often."""
     if len(np.unique(values[:1000])) > 31 or is_amount(name):
-        return False
+        return values[:0]
     levels = np.unique(values := values[~np.isnan(values)])
-    if not (3 <= len(levels) <= min(30, len(values) / 4) and is_whole(levels)):
+    return (
+        levels if 3 <= len(levels) <= min(30, len(values) / 4) and is_whole(levels) else levels[:0]
+    )
+
+
+def runs_from_one(name: str, values: Floats) -> bool:
+    """Whether a column holds 1, 2, 3 and so on, as ratings and numbered categories both do."""
+    levels = _few_levels(name, values)
+    is_run = len(levels) > 0 and levels[0] == 1 and levels[-1] == len(levels) <= 12
+    return bool(is_run and not _SCALE.search(words_of(name)))
+
+
+def forms_regions(values: Floats, centers: Floats) -> bool:
+    """Whether a place mostly has the value of the nearest one, far beyond chance."""
+    known = np.isfinite(values) & np.isfinite(centers).all(axis=1)
+    values, centers = values[known], centers[known]
+    if len(values) < 12:
         return False
-    text = words_of(name)
-    from_one = levels[0] == 1 and levels[-1] == len(levels) <= 12
-    return bool(_CATEGORY.fullmatch(text) or (from_one and not _SCALE.search(text)))
+    same = np.mean(values[KDTree(centers).query(centers, [2])[1][:, 0]] == values)
+    chance = np.sum(np.square(np.unique(values, return_counts=True)[1] / len(values)))
+    return bool(same - chance > 0.5 * (1 - chance))
 
 
 def repeats_geometry(name: str, values: Floats, basis: Floats) -> bool:

@@ -53,6 +53,9 @@ def measure_access(spec: Services, places: Projected, their_crs: CRS | None) -> 
             outlines = shapely.transform(
                 outlines, partial(transform, source=crs, target=places.crs)
             )
+            # Near the far side of the Earth, the plane turns a shape inside out.
+            middles = transform(points, crs, places.crs)
+            outlines = np.where(np.hypot(*middles.T) > 1.2e7, shapely.points(middles), outlines)
     placed = np.isfinite(places.centers).all(axis=1)
     origins, drawn = places.centers[placed], points
     if crs is not None and places.crs is not None:

@@ -15,10 +15,12 @@ from nglab.datasets.sheet import Sheet, words_of
 _TOTAL = (
     r"(?i)^(?:(?:grand |sub-?)?(?:totals?|totaa?l|totale)\b.*|.* total|sum|summe|(?:ins)?gesamt"
     r"|(?:\w+ )?(?:average|mean|median)|all(?: areas| districts| regions| wards)?|overall|ensemble"
-    r"|\w+-?wide|world|eu2[578](?:_20\d\d)?|ea(?:19|2[01])|european union\b.*|euro area\b.*"
+    r"|(?:city|county|state|nation)-?wide|world|(?:european union|euro area)(?: [-–(].*)?"
     r"|جمع(?: [کك]ل)?|مجموع|[کك]ل(?: [کك]شور| استان| شهر(?:ستان)?)?|المجموع"
     r"|итого|всего|jami|合计|合計):?$"
 )
+_GRADE = r"(?i)^(?:above|below|over|under|near|about|high|low)\w* "  # As in "above average".
+_EUROPE = r"^E[UA]\d\d(?:_\d{4})?$"  # Eurostat's totals, if they stand among countries.
 
 
 def total_rows(sheet: Sheet, where: str) -> Mask:
@@ -30,15 +32,18 @@ def total_rows(sheet: Sheet, where: str) -> Mask:
         text = words_of(name)
         if not (name in (names[0], *keys) or NAME.fullmatch(text) or re.fullmatch(PLACES, text)):
             continue
-        rows = np.flatnonzero(matches(sheet.columns[name], _TOTAL))
+        column = sheet.columns[name]
+        pattern = f"{_EUROPE}|{_TOTAL}" if column.index("FR").as_py() >= 0 else _TOTAL
+        rows = np.flatnonzero(matches(column, pattern))
+        rows = rows[~matches(column.take(rows), _GRADE)]
         if not 0 < len(rows) <= max(1, len(sheet) / 4):
             continue
-        cells = sheet.columns[name].take(rows)
+        cells = column.take(rows)
         # A shop may be called "Total" too, but it has a location and an ID of its own.
         if sheet.shapes is not None:
             sure = sheet.shapes.isna().to_numpy()[rows]
         else:
-            sure = ~matches(cells, r"(?i)^total\w* | total$") | np.isin(rows, [0, len(sheet) - 1])
+            sure = ~matches(cells, r"(?i)^total\w* | total$") | (rows == len(sheet) - 1)
             sure |= matches(cells, r"(?i)^(?:grand|sub)")
             sure &= not any(map(is_axis, keys))
             sure |= name in keys or sheet.is_numeric(name)

@@ -14,7 +14,7 @@ def row_sizes(data: Dataset, column: str) -> Floats:
     # As the only feature, it loses just its blank rows, and none is filled in.
     alone = {
         "data": data.recipe.data.model_copy(update={"features": [column]}),
-        "prepare": Prepare(scale="none", missing="median"),
+        "prepare": Prepare(scale="none", missing="median", mixed_levels=True),
     }
     try:
         values = prepare(data.recipe.model_copy(update=alone)).table.iloc[:, 0]

@@ -68,7 +68,19 @@ def test_codes_and_amounts_with_like_names(table, load):
     codes += ["Congressional District", "Wards", ":@computed_region_vrxf_vc4k"]
     amounts = ["households with no phone", "pct_no", "vote no", "code violations", "Class 1"]
     amounts += ["Year 7", "under_5_", "opioid", "pop_lat", "y", "rent_x", "rent_y", "pop20_500M"]
-    amounts += ["dep", "villages", "east", "west", "north"]
+    amounts += [
+        "dep",
+        "COD",
+        "ARR",
+        "PM",
+        "PE",
+        "mean_x",
+        "mean_y",
+        "villages",
+        "east",
+        "west",
+        "north",
+    ]
     extra = {name: counts(seed) // 20 for seed, name in enumerate(codes + amounts)}
     extra["imd_rank"] = np.random.default_rng(0).permutation(60) + 1
     assert list(load(table.assign(**extra)).table) == [*FEATURES, *amounts, "imd_rank"]
@@ -175,6 +187,18 @@ def test_a_numeric_code_joins_before_row_counters(squares, load, bounded):
     shapes["ward"], table["ward"] = np.roll(shapes["OBJECTID"], 3), table["OBJECTID"]
     with pytest.raises(InputError, match="not clear which columns join"):
         load(table.drop(columns="geo").assign(v=counts(0, 25)), bounded(shapes))
+
+
+def test_small_numbers_do_not_displace_names_or_the_id(squares, load, bounded):
+    names = [f"Old {letter}" for letter in "abcdefghijklmnopqrstuvwxy"]
+    shapes = (
+        squares().drop(columns="id").assign(name=names, OBJECTID=np.delete(range(1, 28), [3, 9]))
+    )
+    table = pd.DataFrame({"name": ["Misspelt", *names[-2::-1]], "rank": shapes["OBJECTID"]})
+    assert load(table.assign(v=counts(0, 25)), bounded(shapes)).ids.name == "name"
+    shapes = squares().assign(id=range(1, 26), people=counts(1, 25) * 100 + np.arange(25))
+    data = load(pd.DataFrame(shapes.drop(columns="geometry")), bounded(shapes))
+    assert data.ids.name == "id" and "people" in data.table
 
 
 def test_tracts_of_other_counties_are_not_merged(squares, load, bounded):

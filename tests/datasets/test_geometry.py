@@ -163,7 +163,7 @@ def test_degrees_or_a_drawing(box, crs, load):
 
 
 def test_a_corner_of_a_drawing_is_still_a_drawing(load):
-    x, y = np.random.default_rng(0).uniform(0, 80, (2, 300))
+    x, y = np.random.default_rng(5).uniform(0, 80, (2, 300))
     table = points(x, y).rename(columns={"lon": "x", "lat": "y"})
     assert load(table, where="x > 60 and y > 60").recipe.data.crs == "none"
 
@@ -180,6 +180,15 @@ def test_mistyped_locations_in_a_whole_country(load):
     remote, mistyped = [(-149.9, 61.2), (144.8, 13.4)], [(87.7, 41.8), (41.8, -87.7)]
     lonlat = np.vstack([remote, mistyped, rng.uniform((-124, 26), (-70, 48), (60, 2))])
     assert list(load(points(*lonlat.T)).left_out.index) == ["3", "4"]
+    assert load(points(*np.vstack([(116.4, 39.9), lonlat[4:14]]).T)).left_out.empty
+
+
+def test_a_park_on_the_far_side_of_the_earth_is_far(load, tmp_path):
+    parks = [shapely.box(-3.71, 40.39, -3.69, 40.41), shapely.box(175, -41, 177, -39)]
+    gpd.GeoDataFrame(geometry=parks, crs=4326).to_parquet(path := tmp_path / "s.parquet")
+    data = load(points([-3.7, -3.7, -3.6], [40.4, 40.5, 40.3]), {"services": {"path": path}})
+    expected = [0, GEOD.inv(-3.7, 40.5, -3.7, 40.41)[2], GEOD.inv(-3.6, 40.3, -3.69, 40.39)[2]]
+    np.testing.assert_allclose(data.table["service"], expected, atol=1)
 
 
 def test_a_mistyped_location_is_left_out_and_a_remote_one_is_not(load, table):

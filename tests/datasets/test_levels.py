@@ -48,6 +48,26 @@ def test_small_or_round_counts_add_up_only_by_chance(load, seed, rows, step):
     assert load(table).left_out.empty
 
 
+@given(st.integers(0, 10_000), st.sampled_from([12, 100, 3000]))
+def test_mostly_round_prices_add_up_only_by_chance(load, seed, rows):
+    rng = np.random.default_rng(seed)
+    prices = rng.lognormal(11, 0.9, rows).round()
+    prices = np.where(rng.random(rows) < 0.8, prices.round(-3), prices)
+    assert len(load(pd.DataFrame({"price": prices, "age": rng.random(rows)})).X) == rows
+
+
+def test_towns_whose_codes_end_in_zeros(load):
+    towns = rates([44000, 44028, 66000, 53896, 12048, 70098]).rename(columns={"code": "FIPS"})
+    assert len(load(towns).X) == 6
+    counted = rates([f"{6000 + 7 * i:05}" for i in range(60)]).rename(columns={"code": "FIPS"})
+    assert len(load(counted).X) == 60
+
+
+def test_a_total_alone_is_refused(load):
+    with pytest.raises(InputError, match="leaves 0 rows"):
+        load("name,a,b\nTotal,1,2\n")
+
+
 def test_one_exact_total_among_rates(load):
     people = 100 * counts(0) + counts(1)
     table = rates(["Utopia", *(f"Town {i}" for i in range(60))])
@@ -72,6 +92,12 @@ def test_nested_ids_among_rates(ids, load):
     [
         range(1, 500),
         range(1, 1000, 2),
+        [*range(1, 100), 9999],
+        [*range(1, 60), "depot"],
+        [*range(1, 10), *range(101, 240)],
+        [f"{number:x}" for number in range(300)],
+        [f"EA{number}" for number in range(1, 140)],
+        ["E09000001", *(f"E050000{number}" for number in range(10, 60))],
         [f"{side}{number}" for side in "AB" for number in range(1, 150)],
         ["N1", "N10", "SW1", "SW1A", "E2", "E20", "W9", "EC1V", "WC2N", "NW3"],
     ],
@@ -84,13 +110,13 @@ def test_counted_ids_do_not_nest(ids, load):
     ("name", "parts", "whole"),
     [
         ("GEO_ID", "1400000US060371{:02}00", "0500000US06037"),
-        ("FIPS", "060{:02}", "06000"),
+        ("FIPS", "06{:02}1", "06000"),
         ("code", "E090000{:02}", "E12000007"),
         ("code", "BU036300{:02}", "WK036300"),
     ],
 )
 def test_agency_codes_state_their_level(name, parts, whole, load):
-    ids = [parts.format(number) for number in range(1, 30)]
+    ids = [parts.format(number) for number in range(2, 31)]
     assert len(load(rates(ids).rename(columns={"code": name})).X) == 29
     with pytest.raises(InputError, match=f'"{whole}" and "{ids[0]}" are of different levels'):
         load(rates([whole, *ids]).rename(columns={"code": name}))
@@ -112,7 +138,8 @@ def test_one_exact_subtotal_is_enough_in_large_counts(load):
 
 @pytest.mark.parametrize("name", ["National average", "Citywide", "EU27_2020", "کل کشور"])
 def test_averages_by_name(name, load):
-    table = rates([*(f"Town {i}" for i in range(20)), name]).rename(columns={"code": "name"})
+    others = ["Total Wine", "FR", "Above average", *(f"Town {i}" for i in range(17))]
+    table = rates([*others, name]).rename(columns={"code": "name"})
     assert list(load(table).left_out.index) == ["21"]
 
 
@@ -122,9 +149,10 @@ def test_a_column_of_levels(load, table):
         with pytest.raises(InputError, match=f'column "{name}" holds "{whole}" and "{part}"'):
             load(mixed)
         assert len(load(mixed, where=f"{name} == '{part}'").X) == 54
-        assert len(load(mixed, where=f"{name} != ''").X) == 60
+        assert len(load(mixed, {"prepare": {"mixed_levels": True}}).X) == 60
     with pytest.raises(InputError, match='column "Geography" holds "Region"'):
         load(table.assign(Geography=["Region", *["Unitary Authority"] * 9] * 6))
     peers = {"level": ["city", "village"], "Admin Level 1": ["Kano", "Oyo"], "area_level": [1, 2]}
-    peers["Geography"] = ["Country", "Region"]
+    peers |= {"Geography": ["Country", "Region"], "geo_type": ["State", "Federal District"]}
+    peers["SUMLEV"] = ["050", "NA"]
     assert len(load(table.assign(**{name: two * 30 for name, two in peers.items()})).X) == 60

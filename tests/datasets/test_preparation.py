@@ -175,14 +175,21 @@ def test_a_row_is_extreme_from_a_fiftieth_of_the_variance(value, flagged, load):
 
 def test_numbered_categories_are_no_features(load, table):
     rng = np.random.default_rng(0)
-    cycle = {"inegi": [1, 2, 3, 4, 5], "soil_type": [10, 20, 40], "kmeans": [0, 1, 2, 3]}
+    cycle = {"soil_type": [10, 20, 40], "kmeans": [0, 1, 2, 3]}
     amounts = {"NROOM": [1, 2, 3, 4], "schools": [1, 2, 3], "imd decile": range(1, 11)}
-    amounts |= {"garage": [0, 1, 2], "coastal": [0, 1], "working class": range(40, 100)}
+    amounts |= {
+        "garage": [0, 1, 2],
+        "coastal": [0, 1],
+        "noise": [1, 2, 3, 4, 5],
+        "working class": range(40, 100),
+    }
     extra = {n: rng.permutation(np.resize(v, 60)) for n, v in (cycle | amounts).items()}
     extra["working class"] *= 3
+    extra["inegi"] = np.array([3, 1, 4, 2])[pd.qcut(table["lon"], 4, labels=False)]
     data = load(table.assign(**extra))
     assert list(data.table) == [*FEATURES, *amounts]
-    assert 'categories: "inegi", "soil_type" and "kmeans"' in said(data, "columns")
+    assert 'regions: "soil_type", "kmeans" and "inegi"' in said(data, "columns")
+    assert 'not as numbered categories: "noise"' in said(data, "columns")
     assert list(load(table.assign(**extra), features=["inegi"]).table) == ["inegi"]
 
 

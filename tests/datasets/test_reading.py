@@ -194,6 +194,12 @@ def test_a_row_that_lost_a_cell_is_not_clustered_on_slipped_values(table, load):
     assert load(remarks.replace(",\n", "\n")).left_out.empty
 
 
+def test_gaps_between_spaces_cannot_be_placed(table, load):
+    text = table.drop(columns="name").assign(visits=[None, 3, 40] * 20).to_csv(index=False, sep=" ")
+    with pytest.raises(InputError, match="19 more have too few cells"):
+        load(text.replace(" \n", "\n"), features=["income"])
+
+
 def test_ambiguous_marks_are_refused_until_settled(load):
     text = "id;homes;cars\na;1.250;3\nb;950;9\nc;2.300;4\n"
     with pytest.raises(InputError, match=r'row 2 .*"1\.250".*\n.*decimal'):
