@@ -28,7 +28,7 @@ class Player(Stage):
         self.size = ui.IntSlider(_SIZES[method], min=2, max=60)
         self.conscience = ui.Checkbox(True, description="Conscience", indent=False)
         self.spatial = ui.IntSlider(2, min=1, description="Spatial neighbors")
-        self.step = ui.IntSlider(0, readout_format=",", layout={"flex": "1"})
+        self.step = ui.IntSlider(0, layout={"flex": "1"})
         self.play = ui.Play(show_repeat=False)
         self.speed = ui.Dropdown(options=["Slow", "Fast"], value="Fast")
         back = ui.Button(icon="step-backward", tooltip="One step back")

@@ -186,7 +186,8 @@ def _bars(
         tops = np.column_stack([places + 0.5, values[order[places]]])
         drawing.shape([(places[0], 0), *tops, (places[-1] + 1, 0)], colors[order[places[0]]])
     drawing.lines([[(0, mean), (n, mean)]], INK, 1.2, dashed=True)
-    drawing.label(drawing.pixels((0, mean)) - (5, 0), f"mean {mean:.3f}", "end", size=10)
+    below_top = (0, min(mean, 1 - 0.07 * (1 - min(floor, values.min()))))  # Clear of the label 1.
+    drawing.label(drawing.pixels(below_top) - (5, 0), f"mean {mean:.3f}", "end", size=10)
     axis_title(drawing, "Rows, by cluster", 371)
 
 
@@ -203,4 +204,5 @@ def _sizes(drawing: Drawing, labels: Ints, colors: np.ndarray) -> str:
         return "All rows are in one cluster."
     lone = np.count_nonzero(sizes == 1)
     alone = f" Clusters of a single row: {lone}." * bool(lone)
-    return f"{len(sizes)} clusters, of {sizes.min()} to {sizes.max()} rows.{alone}"
+    span = " to ".join(map(str, sorted({sizes.min(), sizes.max()})))
+    return f"{len(sizes)} clusters, of {span} rows.{alone}"

@@ -22,6 +22,11 @@ def save_study(view: View, path: Path) -> Path:
     """Put the choices into `path` if it then gives this view, or else write a new study file."""
     if path.exists() and _would_give(path, view):
         return save_choices(missing_methods(read_settings(path), view.keys) | view.choices, path)
+    if not view.settings.data.path.exists():
+        raise InputError(
+            "This data has no file for a study to name. Save the labels, or for a synthetic city "
+            "explore the study that city.save(folder) writes."
+        )
     if not _same_input(prepare(view.settings), view.study.data):
         raise InputError(
             f"{view.settings.data.path.name} does not give the rows and values on show, so no "

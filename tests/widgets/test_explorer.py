@@ -10,6 +10,7 @@ import pytest
 from sklearn.metrics import silhouette_score
 
 import nglab
+from nglab.datasets import make_city
 from nglab.study import METHODS, disagreement, read_settings
 from nglab.widgets import explore
 from tests.widgets.probes import INPUTS, click, click_point, html_of, look_at, picture, settled
@@ -179,6 +180,12 @@ def test_a_study_that_would_not_give_the_labels_is_not_saved():
     outdated.buttons["study"].click()
     assert all("no study file would give" in each.message.value for each in (narrowed, outdated))
     assert list(Path().iterdir()) == [table]
+
+
+def test_data_without_a_file_is_not_saved_as_a_study():
+    explorer = explore(nglab.open_study(make_city(200, 3).load(), n_clusters=3), "kmeans", None)
+    explorer.buttons["study"].click()
+    assert "has no file" in explorer.message.value and not list(Path().iterdir())
 
 
 def test_saving_takes_only_the_dropped_feature_out_of_the_file():
