@@ -93,7 +93,7 @@ def test_a_group_may_lose_more_rows_than_the_whole_study_may(town, tiny, tmp_pat
 
 def test_groups_are_clustered_on_the_same_features(town, tiny, tmp_path):
     table = gpd.read_parquet(town)
-    table["soil"] = table.index % 5 + 1  # Too few rows in the small group to show a category.
+    table["soil_type"] = table.index % 5  # The small group has too few rows to show a category.
     table.assign(ward=["Small"] * 12 + ["Large"] * 70).to_parquet(town)
     folder = run_batch(town, "ward", tmp_path / "out", QUICK, notebooks=tiny)
     for group in ("small", "large"):
