@@ -81,16 +81,12 @@ def locate(
         stated = None
     if guessed := crs is None and stated is None:
         # The whole file decides, so that every part of it gets the same CRS.
-        whole = everywhere[np.isfinite(everywhere).all(axis=1)]
-        degrees = default != NO_CRS and _look_like_degrees(whole)
-        if degrees is None and default is None and not measured and whole.max() <= 15:
-            degrees = False  # So near the equator, degrees are all but a plane too.
-        if degrees is None and default is None:
+        if not (crs := _guess_crs(everywhere, default, measured)):
             raise InputError(
                 f"{sheet.name} has no coordinate system, and {where} could be in degrees or in a "
                 f'drawing\'s own units.\nSet {key}.crs to "EPSG:4326" for degrees, or to "none".'
             )
-        crs = settings["crs"] = (default or NO_CRS) if degrees is False else "EPSG:4326"
+        settings["crs"] = crs
     system = stated if crs is None else _parse_crs(crs, key)
     if system is None:
         text = (
@@ -154,6 +150,16 @@ def _parse_crs(text: str, key: str) -> CRS | None:
         f'{key}.crs: "{text[:80]}" is not a known coordinate system for maps. '
         'Give a code such as "EPSG:4326", or "none" for a plane in meters.'
     )
+
+
+def _guess_crs(bounds: Floats, default: str | None, measured: bool) -> str | None:
+    """The CRS of numbers that state none, or None if a wrong guess would change the clusters."""
+    bounds = bounds[np.isfinite(bounds).all(axis=1)]
+    degrees = default != NO_CRS and _look_like_degrees(bounds)
+    if degrees is None and default is None:
+        # So near the equator, degrees are all but a plane too, though in another unit.
+        return NO_CRS if bounds.max() <= 15 and not measured else None
+    return (default or NO_CRS) if degrees is False else "EPSG:4326"
 
 
 def _look_like_degrees(bounds: Floats) -> bool | None:
