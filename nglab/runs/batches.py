@@ -8,7 +8,6 @@ import tempfile
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -30,6 +29,7 @@ from nglab.runs.series import Series, read_series
 from nglab.study import SCORE_TITLES, Settings, open_study, store_frames, to_toml, write_csv
 from nglab.study.files import map_paths, write_whole
 from nglab.study.keys import override
+from nglab.study.opening import same_types_in_parts
 from nglab.threads import n_threads
 
 MOST_GROUPS = 5_000
@@ -141,12 +141,17 @@ def _group_changes(settings: Settings, by: str, title: str) -> dict[str, dict[st
         )
     # The whole study settles the features and their treatment, so that the groups compare, and what
     # missing values may cost, which a small group can exceed by chance.
-    common: dict[str, Any] = dict(AS_LISTED)
-    with suppress(InputError):  # The fault may lie in one group, which will then report it.
-        whole = open_study(settings, n_clusters="auto").data.recipe
-        common |= {f"prepare.{key}": value for key, value in whole.prepare}
-        common |= {"data.features": whole.data.features, "data.size": whole.data.size}
-        common["prepare.most_lost"] = 1
+    common: dict[str, Any] = {}
+    try:
+        whole = open_study(settings, n_clusters="auto")
+    except InputError:  # The fault may lie in one group, which will then report it.
+        if settings.typology:  # But a group by itself could get other types.
+            raise
+    else:
+        common |= {f"prepare.{key}": value for key, value in whole.settings.prepare}
+        common |= {key: whole.settings.value(key) for key in ("data.features", "data.size")}
+        common |= {"prepare.most_lost": 1} | same_types_in_parts(whole)
+    common |= AS_LISTED
     return {
         value: common | {"data.where": x.data.where, "title": f"{title}: {value or f'no {by}'}"}
         for value, x in recipes.items()

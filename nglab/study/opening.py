@@ -71,6 +71,25 @@ def open_study(
     return Study.open(settings)
 
 
+def same_types_in_parts(whole: Study) -> dict[str, Any]:
+    """The settings with which any part of a study's rows gets the types that the whole gets.
+
+    They are the whole's guesses about the file and, where a row's type depends on other rows,
+    `typology.among`. Without a typology there are none.
+    """
+    if not (typology := whole.typology):
+        return {}
+    settings, guesses = whole.settings, whole.settings.provenance.worked_out
+    # A part may well name its larger areas by a finer column.
+    changes = {key: value for key, value in guesses.items() if key != "data.area"}
+    new_period = len(whole.data.preparation.periods) > len(typology.fitted.preparation.periods)
+    if new_period or (typology.fitted.model and "adjacency" in typology.method.needs):
+        changes["typology.among"] = (
+            settings.value("typology.among") or settings.data.where or "true"
+        )
+    return changes | {"provenance.worked_out": dict(guesses)}
+
+
 @contextmanager
 def share(study: Study, study_file: Path) -> Iterator[dict[str, str]]:
     """Environment variables with which other processes open `study_file` as this very Study.

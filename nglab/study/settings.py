@@ -20,13 +20,15 @@ else:
 class TypologyFile(File):
     """`[typology]`: the typology that the study applies. `path` may be given as a Typology."""
 
+    among: str | None = None  # Picks the rows that are labeled together, in place of `data.where`.
+
     @model_validator(mode="before")
     @classmethod
     def _copy_typology(cls, values: Any) -> Any:
         if not (isinstance(values, dict) and hasattr(given := values.get("path"), "to_toml")):
             return values
         snapshot = Snapshot("The typology", {".toml": given.to_toml().encode()})  # type: ignore[union-attr]
-        return {"path": "typology.toml", "snapshot": snapshot}
+        return values | {"path": "typology.toml", "snapshot": snapshot}
 
 
 class Settings(_WithMethods):

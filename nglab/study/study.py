@@ -20,7 +20,7 @@ from nglab.study.keys import override
 from nglab.study.methods import METHODS, Method
 from nglab.study.results import Result, Skipped, fitted, measure_silhouettes
 from nglab.study.settings import Settings
-from nglab.study.typology import Typology, parse_typology
+from nglab.study.typology import parse_typology
 from nglab.threads import thread_map
 from nglab.words import html_block, listed
 
@@ -33,13 +33,14 @@ class Study:
     `nglab.open_study` makes one. Whatever it works out is kept, so asking again costs nothing.
     """
 
-    def __init__(self, settings: Settings, data: Dataset, typology: Typology | None = None) -> None:
+    def __init__(self, settings: Settings, data: Dataset, applied: Result | None = None) -> None:
         self.settings = with_recipe(settings, data.recipe)
-        self.data, self.typology = data, typology
+        self.data, self.typology = data, applied.applied if applied else None
+        self.applied = applied and replace(applied, study=self)  # As the typology labels the rows.
         self.cache: dict[Any, Any] = {}  # Results and stabilities, by what was asked for.
         k = settings.n_clusters
-        if typology:  # It leads, and runs alone unless the study lists methods.
-            method, stated = typology.method, "methods" in settings.model_fields_set
+        if self.typology:  # It leads, and runs alone unless the study lists methods.
+            method, stated = self.typology.method, "methods" in settings.model_fields_set
             methods = dict.fromkeys([method.key, *settings.methods * stated])
             self.settings = self.settings.replace({"methods": [*methods], method.key: method})
         elif k != "auto" and (found := len(algorithms.distinct_rows(data.X, k))) < k:
@@ -54,13 +55,8 @@ class Study:
         settings = settings.loaded()
         if not (settings.typology and settings.typology.snapshot):
             return cls(settings, prepare(settings, earlier))
-        typology = parse_typology(settings.typology.snapshot)
-        return cls(settings, typology.prepare(settings, earlier), typology)
-
-    @cached_property
-    def applied(self) -> Result | None:
-        """The rows as the study's typology labels them, if it has one."""
-        return replace(self.typology.label(self.data), study=self) if self.typology else None
+        applied = parse_typology(settings.typology.snapshot).label(settings, earlier)
+        return cls(settings, applied.data, applied)
 
     @property
     def title(self) -> str:
@@ -75,7 +71,7 @@ class Study:
         same_data = with_recipe(settings, self.data.recipe) == settings
         if not same_data or settings.typology != self.settings.typology:
             return Study.open(settings, self.data)
-        other = Study(settings, self.data, self.typology)
+        other = Study(settings, self.data, self.applied)
         if settings.seed == self.settings.seed:
             vars(other).update({k: v for k, v in vars(self).items() if k in ("estimate", "elbow")})
         return other

@@ -6,15 +6,17 @@ import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zlib import crc32
 
 import numpy as np
 import pandas as pd
 import tomlkit
 from PIL import ImageColor
-from pydantic import AfterValidator, StringConstraints, ValidationError
+from pydantic import AfterValidator, StringConstraints, ValidationError, model_validator
+from pyproj.exceptions import ProjError
 
+from nglab.arrays import Ints
 from nglab.datasets import Dataset, Preparation, Snapshot, prepare
 from nglab.datasets.recipe import Prepare, Table
 from nglab.errors import InputError
@@ -64,6 +66,29 @@ class Fitted(Table):
     id: str = ""  # For a typology of IDs: their column, or else the hash of the numbered rows.
     input_hash: str | None = None
     members: list[list[str]] = []  # The IDs in each cluster.
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        """A checksum can be recomputed, and compiled loops would run past a short array."""
+        k, d, model = len(self.automatic_names), len(self.experience.deciles), self.model
+        units = np.shape(model.get("weights", model.get("cluster_centers", [])))[:1]
+        shapes: dict[str, tuple[int, ...]] = {"means": (k, d), "scales": (d + 2,), "origin": (2,)}
+        shapes |= dict.fromkeys(["weights", "cluster_centers"], (*units, d))
+        shapes |= dict.fromkeys(["positions", "spatial_centers"], (*units, 2))
+        shapes |= dict.fromkeys(["neuron_labels", "pinned"], units)
+        for name, values in (model | {"means": self.experience.means}).items():
+            array = np.array(values)
+            if array.dtype.kind not in "if" or not np.isfinite(array).all():
+                raise ValueError(f'"{name}" must hold finite numbers')
+            if array.shape != shapes.get(name, array.shape):
+                raise ValueError(f'"{name}" has the shape {array.shape}, not {shapes[name]}')
+            if name in ("numbers", "neuron_labels") and {*array.flat} - {-1} != {*range(k)}:
+                raise ValueError(f'"{name}" must hold the numbers 0 to {k - 1}')
+        if np.max(model.get("scales", 1)) <= 0:
+            raise ValueError('"scales" leaves no feature')
+        if "shape" in model and (np.prod(np.maximum(model["shape"], 0)),) != units:
+            raise ValueError("the grid does not have a place for each neuron")
+        return self
 
 
 class Typology(Table):
@@ -148,8 +173,36 @@ class Typology(Table):
         assert isinstance(result, Result)
         return result
 
-    def prepare(self, settings: Settings, earlier: Dataset | None) -> Dataset:
-        """A study's rows, with this typology's features and preparation in place of its own."""
+    def label(self, settings: Settings, earlier: Dataset | None = None) -> Result:
+        """A study's rows in these clusters. The study's own features and preparation give way.
+
+        The scale of a new period depends on the other rows, and so does a label that heeds the
+        neighbors. With `typology.among`, both are taken from the rows that it picks.
+        """
+        whole = None
+        if among := settings.value("typology.among"):
+            whole = self.label(settings.replace({"data.where": among, "typology.among": None}))
+        preparation = whole.data.preparation if whole else self.fitted.preparation
+        try:
+            data = self._prepare(settings, earlier, preparation)
+            labels = self._predict(data)
+            if whole:
+                rows = whole.data.table.index.get_indexer(data.table.index)
+                labels = np.where(rows >= 0, whole.labels[rows], labels)
+            atypical = self.fitted.experience.exceeded_by(data, labels)
+        except InputError as error:
+            hint = " It measures distances, so give [services] too." * bool(self.nearest)
+            message = f"The typology cannot be applied. {error}{hint * (not settings.services)}"
+            raise InputError(message, error.key) from None
+        except (LookupError, TypeError, ValueError, ProjError) as error:
+            message = f"The typology cannot be applied, and may be damaged ({error!r})."
+            raise InputError(f"{message} Save it again.") from error
+        method, colors = self.method, np.array([x.color for x in self.clusters], object)
+        return Result(
+            method.key, method.title, data, labels, colors, applied=self, atypical=atypical
+        )
+
+    def _prepare(self, settings: Settings, earlier: Dataset | None, steps: Preparation) -> Dataset:
         fitted, own = self.fitted, settings.prepare
         changes: dict[str, Any] = {
             "data.features": list(fitted.preparation.steps),
@@ -165,35 +218,23 @@ class Typology(Table):
         if settings.services:
             changes["services.nearest"] = settings.services.nearest | self.nearest
         known = {id for ids in fitted.members for id in ids} if fitted.holds == "ids" else None
-        try:
-            if fitted.input_hash not in (None, settings.input_hash):
-                raise InputError("It holds row numbers, which fit only the data that it came from.")
-            data = prepare(settings.replace(changes), earlier, fitted.preparation, known)
-            if reason := self.method.obstacle(data):
-                raise InputError(f"Its method is {self.method.title}, and {reason}.")
-            fitted.experience.check(data)
-        except InputError as error:
-            hint = " It measures distances, so give [services] too." * bool(self.nearest)
-            message = f"The typology cannot be applied. {error}{hint * (not settings.services)}"
-            raise InputError(message, error.key) from None
+        if fitted.input_hash not in (None, settings.input_hash):
+            raise InputError("It holds row numbers, which fit only the data that it came from.")
+        data = prepare(settings.replace(changes), earlier, steps, known)
+        if reason := self.method.obstacle(data):
+            raise InputError(f"Its method is {self.method.title}, and {reason}.")
+        fitted.experience.check(data)
         return data
 
-    def label(self, data: Dataset) -> Result:
-        """The result for rows that `prepare` gave."""
+    def _predict(self, data: Dataset) -> Ints:
         fitted, method = self.fitted, self.method
         if fitted.holds == "ids":
             numbers = {id: j for j, ids in enumerate(fitted.members) for id in ids}
-            labels = data.table.index.map(numbers).to_numpy(np.intp)
-        else:
-            inputs = method.inputs(data)
-            if method.needs:
-                inputs["coords"] = data.coords_in(fitted.plane)
-            model = method.build(method.model_dump(), 0).restore(fitted.model)
-            labels = model.predict(data.X, **inputs)
-        colors = np.array([cluster.color for cluster in self.clusters], object)
-        result = Result(method.key, method.title, data, labels, colors, applied=self)
-        result.atypical = fitted.experience.exceeded_by(data, labels)
-        return result
+            return data.table.index.map(numbers).to_numpy(np.intp)
+        inputs = method.inputs(data)
+        if method.needs:
+            inputs["coords"] = data.coords_in(fitted.plane)
+        return method.build(method.model_dump(), 0).restore(fitted.model).predict(data.X, **inputs)
 
     def to_toml(self) -> str:
         """The text of this typology's file."""

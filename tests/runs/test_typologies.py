@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import geopandas as gpd
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -73,6 +74,33 @@ def test_the_groups_of_a_batch_share_the_types(renamed, tmp_path):
     assert (
         parts.sort_values("code")["kmeans"].dropna().tolist() == whole["kmeans"].dropna().tolist()
     )
+
+
+@pytest.mark.parametrize(("key", "year"), [("kmeans", 2031), ("spatial_kmeans", 2021)])
+def test_a_type_that_depends_on_other_rows_does_not_depend_on_by(town, tiny, tmp_path, key, year):
+    """In a new period the narrow strip is too small to scale, and the other one lacks the poor."""
+    town = gpd.read_parquet(town).assign(year=2021)
+    town["income"] += np.random.default_rng(0).normal(0, 8_000, len(town))
+    town["side"] = np.where(town.centroid.x < 150_200, "west", "east")
+    changes = {"data.period": "year", "spatial_kmeans.smoothness": 0.8}
+    study = nglab.open_study(town, n_clusters=4, features=["income", "age"], changes=changes)
+    typology, later = study.fit(key).typology(), town.assign(year=year)
+    whole = typology.apply(later).to_frame()["cluster"].fillna(-1)
+    alone = typology.apply(later[later["side"] == "east"]).to_frame()["cluster"].fillna(-1)
+    assert not alone.equals(whole[alone.index])
+
+    home = run_batch(later, "side", tmp_path / "by", {"typology.path": typology}, notebooks=tiny)
+    for side, expected in whole.groupby(later["side"]):
+        assert pd.read_csv(home / side / "labels.csv")[key].fillna(-1).tolist() == list(expected)
+        again = nglab.open_study(home / side / "study.toml").fit(key)
+        assert again.labels.tolist() == list(expected[expected >= 0])
+
+
+def test_a_batch_is_refused_if_the_typology_does_not_fit_the_whole(town, tiny, tmp_path):
+    typology = nglab.open_study(town, n_clusters=3).fit("kmeans").typology()
+    later = gpd.read_parquet(town).eval("income = income / 1000")  # Too few in a group to tell.
+    with pytest.raises(nglab.InputError, match="another unit"):
+        run_batch(later, "code", tmp_path / "by", {"typology.path": typology}, notebooks=tiny)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import geopandas as gpd
@@ -13,10 +14,11 @@ from hypothesis import strategies as st
 
 import nglab
 from nglab import InputError
-from nglab.datasets import make_city
+from nglab.datasets import Snapshot, make_city
 from nglab.plotting import cluster_map, overview
 from nglab.plotting.style import cluster_colors
 from nglab.study import METHODS, write_study
+from nglab.study.typology import parse_typology
 
 STORED = Path(__file__).parents[1] / "data" / "typology-1"
 QUICK = {f"{key}.n_steps": 3_000 for key in ("ng", "cng", "ng_graph", "cng_graph", "competitive")}
@@ -133,6 +135,40 @@ def test_a_damaged_file_is_refused(kmeans, tmp_path, damage, message):
     (tmp_path / "types.toml").write_text(damage(kmeans.typology().to_toml()))
     with pytest.raises(InputError, match=message):
         nglab.load_typology(tmp_path / "types.toml")
+
+
+DAMAGE = [
+    lambda x: x[:-1],
+    lambda x: [],
+    lambda x: [x],
+    lambda x: "text",
+    lambda x: (np.array(x) + 50).tolist(),
+    lambda x: (np.array(x) - 50).tolist(),
+    lambda x: (np.array(x) + 0.5).tolist(),
+    lambda x: np.array(x)[..., :-1].tolist(),
+]
+
+
+@pytest.mark.parametrize("key", ["kmeans", "cng", "geosom", "spatial_kmeans"])
+def test_a_malformed_model_with_a_right_checksum_is_refused(study, blocks, key):
+    """Other numbers can still make a model. Then its labels must be among the clusters."""
+    good, rows, refused = study.fit(key).typology(), blocks[:20], 0
+    models = [
+        {n: x for n, x in good.fitted.model.items() if n != name} for name in good.fitted.model
+    ]
+    for (name, values), damage in product(good.fitted.model.items(), DAMAGE):
+        if isinstance(values, list):
+            models.append(good.fitted.model | {name: damage(values)})
+    settings = nglab.open_study(rows, typology=good).settings
+    data = good.label(settings).data
+    for model in models:
+        bad = good.model_copy(update={"fitted": good.fitted.model_copy(update={"model": model})})
+        try:
+            typology = parse_typology(Snapshot("types.toml", {".toml": bad.to_toml().encode()}))
+            assert set(typology.label(settings, data).labels) <= set(range(len(good.clusters)))
+        except InputError:
+            refused += 1
+    assert refused > len(models) / 2
 
 
 @pytest.mark.parametrize(
