@@ -29,6 +29,7 @@ dependencies:
   - pyogrio>=0.12.1
   - pyproj>=3.7
   - python-calamine>=0.3.1
+  - requests>=2.33
   - rich>=13.9
   - scikit-learn>=1.6
   - scipy>=1.15
@@ -37,5 +38,5 @@ dependencies:
   - typer>=0.16
   - pip
   - pip:
-      - faust-cchardet>=3.2
+      - chardet>=7.8
       - --editable .

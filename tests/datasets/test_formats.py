@@ -54,6 +54,16 @@ def test_tables_without_shapes(table, load, assert_clean, tmp_path):
         assert_clean(load(tmp_path / f"a.{suffix}"))
 
 
+@pytest.mark.filterwarnings("error")
+def test_json_stays_as_written(load, tmp_path):
+    rows = [{"id": f"0{k}", "wait_time": 1.7e9 + k * k, "v": 0.1 * k} for k in range(5)]
+    (tmp_path / "a.json").write_text(json.dumps(rows), "utf-8-sig")
+    (tmp_path / "a.jsonl").write_text("\n\n".join(map(json.dumps, rows)), "utf-8-sig")
+    for name in ("a.json", "a.jsonl"):
+        table = load(tmp_path / name, features=["wait_time", "v"]).table
+        assert table.reset_index().to_dict("records") == rows
+
+
 def test_a_formats_own_ids(points, load, tmp_path):
     keyed = points.assign(gemnr=range(7000, 7180, 3))
     keyed.to_file(path := tmp_path / "a.gpkg", layer_options={"FID": "gemnr"})

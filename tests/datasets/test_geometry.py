@@ -1,6 +1,9 @@
+import struct
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 import shapely
 from hypothesis import given, settings
@@ -321,6 +324,23 @@ def test_deeply_nested_wkt_is_refused(load):
     deep = "GEOMETRYCOLLECTION (" * 50_000 + "POINT (1 2)" + ")" * 50_000
     with pytest.raises(InputError, match=r"row 3.*nested over 100 deep"):
         load(f"wkt,v\nPOINT (5 52),1\n{deep},2\n")
+
+
+@pytest.mark.parametrize(("order", "kind"), [("<", 7), (">", 7), ("<", 6), ("<", 1007)])
+def test_deeply_nested_wkb_is_refused(order, kind, squares, load, tmp_path):
+    squares(2).to_parquet(path := tmp_path / "a.parquet")
+    table, collection = pq.read_table(path), struct.pack(f"{order}BII", order == "<", kind, 1)
+    shapes = [collection * 200_000 + shape for shape in table["geometry"].to_pylist()]
+    pq.write_table(table.set_column(3, table.field(3), [shapes]), path)
+    with pytest.raises(InputError, match="nested over 32 deep"):
+        load(path)
+
+
+def test_shapes_of_every_kind_pass_the_check_of_nesting(load):
+    texts = ["MULTIPOINT Z (5 52 1)", "POINT Z (6 52 1)", "MULTIPOLYGON EMPTY", None]
+    texts += ["GEOMETRYCOLLECTION (" * 32 + "POINT (5 53)" + ")" * 32, "GEOMETRYCOLLECTION EMPTY"]
+    frame = gpd.GeoDataFrame({"v": np.sqrt(range(6))}, geometry=shapely.from_wkt(texts), crs=4326)
+    assert list(load(frame).left_out.index) == ["3", "4", "6"]
 
 
 @pytest.mark.parametrize(("crs", "lon", "lat"), [(4269, -98, 39), (27700, -1, 52), (31467, 9, 50)])

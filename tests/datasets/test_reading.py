@@ -102,15 +102,24 @@ def test_encodings(table, load):
         return list(load(named.to_csv(index=False).encode(encoding)).names) == list(named["name"])
 
     assert all(is_right(page, "utf-8") and is_right(page, "utf-16") for page in PLACES)
-    # Detection is statistical. With these ten names it takes Persian for Cyrillic.
-    assert {page for page in PLACES if not is_right(page, page)} <= {"cp1256"}
+    assert [page for page in PLACES if not is_right(page, page)] == []
 
 
-def test_utf_16_without_its_mark_is_refused_until_named(table, load, assert_clean):
-    raw = table.to_csv(index=False).encode("utf-16-le")
-    with pytest.raises(InputError, match="encoding"):
-        load(raw)
-    assert_clean(load(raw, encoding="utf-16-le"))
+@pytest.mark.parametrize("name", ["rent (£)", "€", "area m²", "°C", "2010–20", "año", "owner’s"])
+def test_a_lone_sign_in_a_heading(name, load):
+    """The words around the sign decide. Among few, it can pass for another code page's letter."""
+    towns = ["North Yorkshire", "West Sussex", "Isle of Wight", "Southampton", "East Lothian"]
+    text = f"name,income,{name}\n" + "".join(f"{x},{len(x)},{k / 4}\n" for k, x in enumerate(towns))
+    assert name in load(text.encode("cp1252")).columns.index
+
+
+def test_an_accent_in_the_last_row_of_a_long_file(load):
+    text = "name,v\n" + "".join(f"{'Town ' * 60},{k % 7}\n" for k in range(1000)) + "Łódź,3\n"
+    assert load(text, id="").names.iloc[-1] == "Łódź"
+
+
+def test_utf_16_without_its_mark(table, load, assert_clean):
+    assert_clean(load(table.to_csv(index=False).encode("utf-16-le")))
 
 
 def test_given_encoding(table, load):

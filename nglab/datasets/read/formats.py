@@ -8,13 +8,14 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from struct import error as StructError
 from typing import Any
 
-import cchardet
+import chardet
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ from nglab.datasets.read import gis, layout, snapshot
 from nglab.datasets.read.frames import snapshot_of_frame, storable
 from nglab.datasets.read.numbers import EXACT, looks_like_number
 from nglab.datasets.read.sheet import Sheet, check_size, match_name
-from nglab.datasets.read.snapshot import Snapshot, check_bytes, parts_of
+from nglab.datasets.read.snapshot import MAX_BYTES, Snapshot, check_bytes, parts_of
 from nglab.datasets.recipe import Source
 from nglab.errors import InputError
 from nglab.words import quoted
@@ -38,6 +39,8 @@ Wanted = Callable[[str], bool] | None  # Which columns of a large file are worth
 LARGE = 10_000_000  # Cells. Of a larger file, only the wanted columns are read.
 
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, LookupError, StructError, zlib.error)
+# Encodings of DOS and old Macs would win by chance. The only accent may be in the last row.
+_detect = partial(chardet.detect, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MAX_BYTES)
 
 
 def read(source: Source, key: str, wanted: Wanted = None) -> Sheet:
@@ -121,7 +124,7 @@ def _read_gzip(sheet: Sheet, file: Snapshot, source: Source, wanted: Wanted) -> 
 def _read_text(sheet: Sheet, file: Snapshot, source: Source, wanted: Wanted) -> None:
     """Read delimited text."""
     key = f"{sheet.key}.encoding"
-    encoding = (source.encoding or cchardet.detect(file.content)["encoding"] or "utf-8").lower()
+    encoding = source.encoding or _detect(file.content, compat_names=False)["encoding"] or "utf-8"
     try:
         text = file.content.decode(encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError):
@@ -201,7 +204,8 @@ def _read_parquet(sheet: Sheet, file: Snapshot, source: Source, wanted: Wanted) 
     names = [name for name in schema.names if name not in geo.get("columns", ())]
     table = parquet.read(_columns_to_read(file, names, rows, wanted))
     if geo:
-        frame = gpd.read_parquet(BytesIO(file.content), columns=[geo["primary_column"]])
+        gis.check_wkb(file.name, parquet.read([primary := geo["primary_column"]])[0])
+        frame = gpd.read_parquet(BytesIO(file.content), columns=[primary])
         sheet.shapes = frame.geometry.reset_index(drop=True)
     _fill_typed(sheet, schema.names, table, rows)
     sheet.index_columns = file.index_columns
@@ -213,10 +217,10 @@ def _read_with_pandas(sheet: Sheet, file: Snapshot, source: Source, wanted: Want
     """Read Stata or JSON records, and go on as with a user's DataFrame."""
     if file.suffix == ".dta":
         frame = pd.read_stata(BytesIO(file.content))
+    elif file.suffix == ".json":  # Not read_json, which takes some columns for dates.
+        frame = pd.DataFrame(json.loads(file.content))
     else:
-        as_written = dict.fromkeys(["dtype", "convert_axes", "convert_dates"], False)
-        lines, content = file.suffix != ".json", BytesIO(file.content.removeprefix(b"\xef\xbb\xbf"))
-        frame = pd.read_json(content, lines=lines, precise_float=True, **as_written)
+        frame = pd.DataFrame(json.loads(line) for line in file.content.splitlines() if line.strip())
     _read_parquet(sheet, replace(snapshot_of_frame(frame, file.name), index=None), source, wanted)
 
 

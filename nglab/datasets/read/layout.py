@@ -49,8 +49,6 @@ def guess_separator(text: str) -> str:
 
 def split_text(name: str, text: str, separator: str) -> Iterator[Row]:
     """The rows of delimited text. Spaces after a closing quotation mark are ignored."""
-    if 4 * text[:100].count("\0") > len(text[:100]):
-        raise InputError(f"{name} is not text, or is UTF-16 without its mark. Set its encoding.")
     lines = max(text.count("\n"), text.count("\r"), 1)
     check_size(name, lines, text.count(separator) // lines * (separator != " ") + 1)
     text = re.sub(rf'" +(?=[\r\n{re.escape(separator.strip(" "))}]|\Z)', '"', text)
