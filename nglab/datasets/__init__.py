@@ -1,7 +1,6 @@
 """From a user's files or DataFrames to an audited, prepared, frozen Dataset."""
 
 from nglab.datasets.audit import Audit, Finding, Reason
-from nglab.datasets.columns.roles import UNLISTED
 from nglab.datasets.dataset import Dataset
 from nglab.datasets.geometry.plane import offline
 from nglab.datasets.loading import prepare
@@ -15,7 +14,6 @@ from nglab.datasets.synthetic.toys import TOYS, toy
 
 __all__ = [
     "TOYS",
-    "UNLISTED",
     "Audit",
     "City",
     "Dataset",

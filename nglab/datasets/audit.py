@@ -8,6 +8,11 @@ import pandas as pd
 from nglab.words import html_table
 
 LEVELS = ("chosen", "left out", "caution")
+UNLISTED = "unlisted columns"  # The topic of findings on columns that the study itself passes over.
+CHANGED_DATA = (
+    "The data has changed since this study was saved, so the clusters may differ from those that "
+    "it gave then. Its features and other choices were made for the earlier data."
+)
 
 
 @dataclass(frozen=True)

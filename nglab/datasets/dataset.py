@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from nglab.arrays import Floats, Mask
 from nglab.datasets.audit import FILTERED, NO_VALUE, Audit, Reason
 from nglab.datasets.columns.names import says
-from nglab.datasets.columns.roles import Role
+from nglab.datasets.features import Role
 from nglab.datasets.geometry.neighbors import without_corners
 from nglab.datasets.geometry.plane import transform
 from nglab.datasets.observations import Observations
@@ -80,11 +80,8 @@ class Dataset:
     @cached_property
     def areas(self) -> pd.Series | None:
         """For each row in use, the name of the larger area that it lies in, by `data.area`."""
-        source, name = self.observations, self.recipe.data.area
-        if not name:
-            return None
-        texts = source.sheet.texts(name)[source.ids.index]
-        return pd.Series(texts, self.ids, "category")[self.table.index]
+        names = self.observations.texts(self.recipe.data.area)
+        return None if names is None else names.astype("category")[self.table.index]
 
     @property
     def size_noun(self) -> str:
@@ -113,11 +110,6 @@ class Dataset:
     def values(self) -> pd.DataFrame:
         """`table` with one column for each feature: a category's holds its levels, as text."""
         return pd.DataFrame({n: self.table.get(n, self.inputs[n]) for n in self.features})
-
-    @property
-    def input_changed(self) -> bool:
-        """Whether the study was saved with other data than this."""
-        return self.recipe.provenance.input_hash not in (None, self.input_hash)
 
     @cached_property
     def levels(self) -> dict[str, str]:
@@ -173,18 +165,18 @@ class Dataset:
             source = Observations(self.recipe, name)
         variables = source.variables()
         values = variables.values(variables.find(name, key), f", or choose another {key}")
-        return pd.Series(values, source.ids[source.rows]).reindex(self.table.index)
+        return pd.Series(values, source.row_ids).reindex(self.table.index)
 
     def definitions(self) -> tuple[dict[str, str], dict[str, list[str]]]:
         """The entries of `[derived]` and `[services.nearest]` that the features depend on."""
-        variables, services = self.observations.variables(), self.recipe.services
-        for name in self.inputs.columns.intersection(list(self.recipe.derived)):
-            variables.values(name)
-        derived = {name: self.recipe.derived[name] for name in variables.evaluated}
-        read = {*self.inputs, *(x for n in derived for x in variables.derived[n].names.values())}
-        return derived, {
-            n: x for n, x in (services.nearest if services else {}).items() if n in read
-        }
+        variables, needed = self.observations.variables(), list(self.inputs)
+        for name in needed:  # The list grows by what each formula reads.
+            if formula := variables.derived.get(name):
+                read = {variables.find(x, formula.key) for x in formula.names.values()}
+                needed += read.difference(needed)
+        nearest = self.recipe.services.nearest if self.recipe.services else {}
+        derived = {name: text for name, text in self.recipe.derived.items() if name in needed}
+        return derived, {name: kinds for name, kinds in nearest.items() if name in needed}
 
     def coords_in(self, plane: str | None) -> Floats:
         """`coords` in the plane of another Dataset."""
@@ -210,11 +202,10 @@ class Dataset:
         snapshot = self.recipe.data.snapshot
         if snapshot is None or snapshot.index is None:
             return table.set_axis(self.keys)
-        positions = self.observations.ids.index
-        wide = self.observations.sheet.wide_rows  # Each row of a long table gets its place's.
-        table = table.set_axis(positions).reindex(
-            range(len(snapshot.index)) if wide is None else wide
-        )
+        positions, wide = self.observations.positions, self.observations.sheet.wide_rows
+        # Each row of a long table gets the values of its place.
+        wanted = range(len(snapshot.index)) if wide is None else wide
+        table = table.set_axis(positions).reindex(wanted)
         table.loc[~table.index.isin(positions), "left_out"] = str(FILTERED)
         return table.set_axis(snapshot.index)
 
@@ -222,8 +213,8 @@ class Dataset:
         if (step := self.preparation.steps.get(name)) is None:
             return ""
         words = step.describe(self.recipe.prepare.scale)
-        if name in self.preparation.weights:
-            words.append(f"weight {self.preparation.weights[name]:.2g}")
+        if weight := self.preparation.weights.get(name):
+            words.append(f"weight {weight:.2g}")
         return ", ".join(words) or "as it is"
 
     def __repr__(self) -> str:

@@ -3,29 +3,22 @@
 from collections.abc import Iterator, Set
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from nglab.datasets.audit import LEVELS, TOTAL, UNKNOWN, Audit, Finding
-from nglab.datasets.columns.roles import Role, describe_roles
+from nglab.datasets.audit import CHANGED_DATA, LEVELS, TOTAL, UNKNOWN, Audit, Finding
 from nglab.datasets.columns.screening import is_constant
 from nglab.datasets.columns.variables import Variables
 from nglab.datasets.dataset import Dataset
-from nglab.datasets.features import choose_features, choose_preparation
+from nglab.datasets.features import Role, choose_features, describe_roles
 from nglab.datasets.geometry.checks import check_places
 from nglab.datasets.geometry.neighbors import POINT_RULE
 from nglab.datasets.observations import Observations
-from nglab.datasets.preparation.checks import check_features
+from nglab.datasets.preparation.automatic import check_features, choose_preparation
 from nglab.datasets.preparation.missing import describe_exclusions, exclude_gaps
 from nglab.datasets.preparation.scaling import SCALES, Encoder, Preparation, Scaler
 from nglab.datasets.recipe import Recipe
 from nglab.errors import InputError
 from nglab.words import counted, listed, quoted
-
-_CHANGED = (
-    "The data has changed since this study was saved, so the clusters may differ from those that "
-    "it gave then. Its features and other choices were made for the earlier data."
-)
 
 
 def prepare(
@@ -51,15 +44,16 @@ def prepare(
     guessed = recipe.data.features is None
     recipe, roles, cautions = choose_features(variables, recipe, source.places, bool(fitted))
     features, per = recipe.data.features or [], recipe.prepare.denominators
-    ids, excluded, period = source.ids, source.excluded, source.periods.column
+    excluded, period = source.excluded, source.periods.column
     if known is not None:
-        excluded = excluded | {UNKNOWN: ~ids[source.rows].isin(known).to_numpy()}
-    excluded, used = exclude_gaps(variables, features, excluded, recipe, bool(fitted))
-    rows = source.rows[used]
+        excluded = excluded | {UNKNOWN: ~source.row_ids.isin(known)}
+    excluded, used = exclude_gaps(variables, recipe, excluded, bool(fitted))
+    exclusions = {TOTAL: source.total_ids} if len(source.total_ids) else {}
+    exclusions |= {reason: source.row_ids[rows] for reason, rows in excluded.items()}
     needed = dict.fromkeys([*features, *(per[name] for name in features if name in per)])
     inputs = pd.DataFrame({name: variables.column(name)[used] for name in needed})
-    inputs = inputs.assign(**{period: source.periods.of(rows)}) if period else inputs
-    inputs.index = pd.Index(ids[rows])
+    inputs = inputs.assign(**{period: source.periods.of(source.rows[used])}) if period else inputs
+    inputs.index = source.row_ids[used]
 
     if fitted:
         fitted = fitted.renamed(lambda name: variables.find(name, "data.features"))
@@ -79,29 +73,26 @@ def prepare(
     X.flags.writeable = False
     filled = pd.DataFrame({n: inputs[[n, per.get(n, n)]].isna().any(axis=1) for n in features})
 
-    # A row's number alone tells the reader of the audit nothing.
-    shown = ids if sheet.id_column or source.names is None else ids + ": " + source.names
-    findings = [*source.findings, *describe_roles(roles, recipe), *cautions]
+    shown = source.ids.to_series()  # What the audit calls each row.
+    if source.names is not None and not sheet.id_column:  # A row's number alone tells nothing.
+        shown += ": " + source.names
+    in_use = shown[inputs.index]
+    findings = [*sheet.findings, *describe_roles(roles, recipe), *cautions]
     findings += [*_describe_cells(variables, filled), *_describe_features(preparation, recipe)]
-    findings += [] if fitted else check_features(table, X, recipe.prepare, pd.Index(shown[rows]))
+    findings += [] if fitted else check_features(table, X, recipe.prepare, pd.Index(in_use))
     coords = None
-    if source.places:
-        coords = source.places.centers[used]
+    if places := source.places:
+        coords = places.centers[used]
         coords.flags.writeable = False
-        last, graph, rule = source.periods.split(rows)[-1], None, POINT_RULE
-        if (
-            source.places.areas[used] > 0
-        ).any():  # Among points, there can be no islands to report.
+        last, graph, rule = source.periods.split(source.rows[used])[-1], None, POINT_RULE
+        if (places.areas[used] > 0).any():  # Among points, there can be no islands to report.
             graph, rule = source.neighbors(used)
             graph = graph[last][:, last] if period else graph
         findings.append(Finding("chosen", "neighbors", rule))
-        findings += check_places(coords[last], graph, shown[rows[last]], source.places.crs)
-    lost = {TOTAL: totals} if len(totals := np.setdiff1d(ids.index, source.rows, True)) else {}
-    lost |= {reason: source.rows[mask] for reason, mask in excluded.items()}
-    findings += describe_exclusions(lost, shown)
-    input_hash = recipe.input_hash
-    if recipe.provenance.input_hash not in (None, input_hash):
-        findings.append(Finding("caution", "changed data", _CHANGED))
+        findings += check_places(coords[last], graph, in_use.iloc[last], places.crs)
+    findings += describe_exclusions(exclusions, shown)
+    if recipe.input_changed:
+        findings.append(Finding("caution", "changed data", CHANGED_DATA))
 
     data = Dataset(
         table=table,
@@ -110,9 +101,9 @@ def prepare(
         X=X,
         coords=coords,
         used=used,
-        ids=pd.Index(ids),
-        exclusions={reason: pd.Index(ids[positions]) for reason, positions in lost.items()},
-        names=None if source.names is None else source.names.set_axis(pd.Index(ids)),
+        ids=source.ids,
+        exclusions=exclusions,
+        names=source.names,
         geometry=source.geometry,
         source_geometry=source.source_geometry,
         services=source.services,
@@ -121,7 +112,7 @@ def prepare(
         preparation=preparation,
         audit=Audit(tuple(sorted(findings, key=lambda finding: LEVELS.index(finding.level)))),
         recipe=Recipe(**{name: getattr(recipe, name) for name in Recipe.model_fields}),
-        input_hash=input_hash,
+        input_hash=recipe.input_hash,
         observations=source,
     )
     return data.showing(data.periods[-1]) if period else data
@@ -146,10 +137,8 @@ def _describe_features(preparation: Preparation, recipe: Recipe) -> Iterator[Fin
     spec, features = recipe.prepare, preparation.steps
     text = f"{counted(len(features), 'feature')}: {quoted(features, 50)}."
     yield Finding("chosen", "features", f"{text} Each is {SCALES[spec.scale]}.")
-    if recipe.data.size:
-        text = (
-            f'"{recipe.data.size}" tells how large a row is. With data.size = "", no size is used.'
-        )
+    if size := recipe.data.size:
+        text = f'"{size}" tells how large a row is. With data.size = "", no size is used.'
         yield Finding("chosen", "size", text)
     steps = [("rates", f'Per 100 of "{total}"', names, "per") for total, names in spec.per.items()]
     steps += [("logs", "Taken as logarithms", spec.log, "log")]

@@ -1,13 +1,11 @@
 """The first half of loading: rows that are identified and located, before features are chosen."""
 
-from typing import Any
-
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from nglab.arrays import Floats, Ints, Mask
+from nglab.arrays import Floats, Mask
 from nglab.datasets.audit import NOWHERE, Reason
 from nglab.datasets.columns.expressions import parse_expressions
 from nglab.datasets.columns.identifiers import guess_area, guess_id, guess_label
@@ -29,15 +27,13 @@ from nglab.words import counted, listed, quoted
 class Observations:
     """A study's rows with their IDs, shapes and measurements. Any features can be taken from them.
 
-    Every array follows `rows`, the positions in `sheet` that pass `where` and are no totals.
-    `ids` and `names` are indexed by such positions, and also cover the totals, which keep their
-    place in tables of labels.
+    Every array follows `rows`, the positions in `sheet` that pass `where` and are no totals, and
+    `row_ids` has their IDs. Totals keep their place in tables of labels, so `positions`, `ids`,
+    `keys`, `names` and the two geometries cover them too.
     """
 
     def __init__(self, recipe: Recipe, also: str = "") -> None:
         self.sheet, self.rows = sheet, rows = select_rows(recipe, also)
-        self.findings = sheet.findings
-        self.excluded: dict[Reason, Mask] = {}
         self.measured: dict[str, Floats] = {}  # Areas, and distances to services.
         self.places: Projected | None = None
         self.services: gpd.GeoDataFrame | None = None
@@ -46,7 +42,7 @@ class Observations:
 
         spec = recipe.data
         self.periods = periods = Periods(sheet, rows, sheet.choices.get("data.period", spec.period))
-        self.excluded |= periods.excluded
+        self.excluded = dict(periods.excluded)
         if spec.id is None:
             sheet.id_column = guess_id(sheet, periods.fullest, len(periods.names) > 1)
             sheet.id_column = sheet.id_column or sheet.spare_id
@@ -64,12 +60,10 @@ class Observations:
         sheet.note("chosen", "ID", text + (f' Their names come from "{label}".' if label else ""))
         if not recipe.boundaries:
             located = locate(sheet, rows, recipe)
-        positions = np.union1d(rows, sheet.sums) if spec.where else np.arange(len(sheet))
-        self.keys, ids = self._identify(positions)
-        self.ids = pd.Series(ids, positions, "str", sheet.id_column or "row")
-        self.names = (
-            pd.Series(sheet.texts(label)[positions], positions, "str", label) if label else None
-        )
+        self.positions = np.union1d(rows, sheet.sums) if spec.where else np.arange(len(sheet))
+        self.keys, self.ids = self._identify(is_total := ~np.isin(self.positions, rows))
+        self.row_ids, self.total_ids = self.ids[~is_total], self.ids[is_total]
+        self.names = self.texts(label)
         if not recipe.prepare.mixed_levels:
             refuse_mixed_levels(sheet, periods.fullest)
         if located is not None:
@@ -87,7 +81,7 @@ class Observations:
     def serves(self, recipe: Recipe, also: str = "") -> bool:
         """Whether another recipe differs only in its features and in how they are prepared."""
 
-        def row_settings(recipe: Recipe) -> list[Any]:
+        def row_settings(recipe: Recipe) -> list[object]:
             """The settings that decide the rows, their locations and their variables."""
             data = recipe.data.model_copy(update={"features": None, "size": None, "exclude": []})
             rest = recipe.boundaries, recipe.services, recipe.derived, recipe.prepare.mixed_levels
@@ -96,6 +90,12 @@ class Observations:
         unread = {fold(name) for name in self.sheet.headings if name not in self.sheet.columns}
         has_columns = recipe.data.features and unread.isdisjoint(named_columns(recipe, also))
         return bool(has_columns) and row_settings(recipe) == row_settings(self.recipe)
+
+    def texts(self, column: str | None) -> pd.Series | None:
+        """A column as text, indexed by `ids`, or None if no column is named."""
+        if not column:
+            return None
+        return pd.Series(self.sheet.texts(column)[self.positions], self.ids, "str", column)
 
     def variables(self) -> Variables:
         """The file's columns together with the derived and measured ones."""
@@ -108,24 +108,24 @@ class Observations:
         if not (last := self._neighbors) or last[0] != used.tobytes():
             shapes, centers = self.places.shapes[used], self.places.centers[used]
             parts = self.periods.split(self.rows[used])
-            graphs, rules = zip(
-                *(find_neighbors(shapes[x], centers[x]) for x in parts), strict=True
-            )
+            found = [find_neighbors(shapes[part], centers[part]) for part in parts]
+            graphs, rules = zip(*found, strict=True)
             self._neighbors = last = used.tobytes(), (side_by_side(graphs, parts), rules[0])
         return last[1]
 
-    def _identify(self, positions: Ints) -> tuple[pd.Index, Any]:
-        """These rows' keys (the ID, or the ID and the period), and each key as one text.
+    def _identify(self, is_total: Mask) -> tuple[pd.Index, pd.Index]:
+        """The keys of `positions` (the ID, or the ID and the period), and each key as one text.
 
         Blank IDs, and totals that repeat one, get their row number.
         """
-        sheet, periods = self.sheet, self.periods
+        sheet, periods, positions = self.sheet, self.periods, self.positions
         if not sheet.id_column:
             if periods.column:
                 raise InputError("Periods need an ID for each place. Set data.id.", "data.id")
-            return pd.Index(numbered := (positions + 1).astype(str), "str", name="row"), numbered
+            numbered = pd.Index((positions + 1).astype(str), "str", name="row")
+            return numbered, numbered
         ids, numbers = sheet.texts(sheet.id_column)[positions], sheet.row_numbers[positions]
-        is_total, blank = ~np.isin(positions, self.rows), ids == ""
+        blank = ids == ""
         for i in np.flatnonzero(blank | (pd.Index(ids).duplicated(keep=False) & is_total)):
             ids[i] = f"{ids[i]} (row {numbers[i]})".strip()
         keys = pd.Index(ids, "str", name=sheet.id_column)
@@ -144,14 +144,12 @@ class Observations:
         if len(unnamed := ids[blank & ~is_total]):
             text = f"Rows without an ID go by their place in the file: {quoted(unnamed)}."
             sheet.note("caution", "ID", text)
-        return keys, ids
+        return keys, pd.Index(ids, "str", name=sheet.id_column)
 
     def _measure(self, recipe: Recipe, located: gpd.GeoSeries) -> None:
         """Move the shapes to a plane, and measure their areas and their distances to services."""
-        sheet = self.sheet
-        self.places = places = project(
-            located, "boundaries.crs" if recipe.boundaries else "data.crs"
-        )
+        sheet, crs_key = self.sheet, "boundaries.crs" if recipe.boundaries else "data.crs"
+        self.places = places = project(located, crs_key)
         if places.repaired:
             text = f"Repaired {counted(places.repaired, 'invalid shape')}"
             sheet.note("caution", "shapes", f"{text}, such as self-crossing outlines.")
@@ -167,7 +165,7 @@ class Observations:
             )
         moved = gpd.GeoSeries(gpd.array.GeometryArray(places.shapes, places.crs), self.rows)
         self.geometry, self.source_geometry = (
-            shapes.reindex(self.ids.index).set_axis(pd.Index(self.ids))
+            shapes.reindex(self.positions).set_axis(self.ids)
             for shapes in (moved, located[~missing])
         )
         # A file's own area_km2 is the official figure, and stays.

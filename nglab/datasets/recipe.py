@@ -1,7 +1,7 @@
 """The tables of a study file that say how files become a Dataset."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache, reduce
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -137,7 +137,7 @@ class Prepare(Table):
     def only(self, features: list[str]) -> Self:
         """The same without any mention of other columns, but for these features' denominators."""
 
-        def kept(names: Iterable[str]) -> list[str]:
+        def kept(names: list[str]) -> list[str]:
             return [name for name in names if name in features]
 
         per = {total: kept(counts) for total, counts in self.per.items() if kept(counts)}
@@ -168,11 +168,6 @@ class Recipe(Table):
     provenance: Provenance = Provenance()
 
     @property
-    def sources(self) -> dict[str, Source]:
-        """The inputs, by the name of their table."""
-        return {name: table for name, table in self if isinstance(table, Source)}
-
-    @property
     def files(self) -> dict[str, File]:
         """The inputs, and any other table that names a file."""
         return {name: table for name, table in self if isinstance(table, File)}
@@ -180,19 +175,23 @@ class Recipe(Table):
     def loaded(self) -> Self:
         """The same with a snapshot of each input. Nothing made from it reads the disk again."""
         read = cache(Snapshot.of_file)
-        snapshots = {
-            f"{name}.snapshot": x.snapshot or read(x.path) for name, x in self.files.items()
-        }
-        return self.replace(snapshots)
+        unread = {name: x.path for name, x in self.files.items() if not x.snapshot}
+        return self.replace({f"{name}.snapshot": read(path) for name, path in unread.items()})
 
     @property
     def input_hash(self) -> str:
         """SHA-256 of the input files' bytes."""
         digest = hashlib.sha256()
-        for snapshot in {x.path: x.snapshot for x in self.loaded().sources.values()}.values():
+        inputs = {x.path: x.snapshot for _, x in self.loaded() if isinstance(x, Source)}
+        for snapshot in inputs.values():
             for content in snapshot.parts.values() if snapshot else ():
                 digest.update(content)
         return digest.hexdigest()
+
+    @property
+    def input_changed(self) -> bool:
+        """Whether the study was saved with other data than it names now."""
+        return (saved := self.provenance.input_hash) is not None and saved != self.input_hash
 
     def value(self: Any, key: str) -> Any:
         """The value of a dotted key, or None if there is none."""

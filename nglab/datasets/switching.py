@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from nglab.datasets.columns.roles import EXCLUDED, NOT_LISTED
 from nglab.datasets.columns.screening import NOT_NUMBERS
 from nglab.datasets.dataset import Dataset
-from nglab.datasets.features import by_total, choose_features, choose_preparation
+from nglab.datasets.features import EXCLUDED, NOT_LISTED, by_total, choose_features
 from nglab.datasets.loading import prepare
-from nglab.datasets.preparation.automatic import find_skewed
+from nglab.datasets.preparation.automatic import choose_preparation, find_skewed
 from nglab.datasets.preparation.scaling import Encoder
 from nglab.errors import InputError
 

@@ -4,15 +4,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from nglab.datasets import UNLISTED, Audit, Dataset, Reason
-from nglab.datasets.audit import NO_VALUE
+from nglab.datasets import Audit, Dataset, Reason
+from nglab.datasets.audit import NO_VALUE, UNLISTED
 from nglab.report.portraits import GRADES, grade, kind, overlaps
 from nglab.study import METHODS, Result, Study
 from nglab.words import counted, listed, percent
 
 Statement = tuple[str, str]  # A headline, and the sentences that explain it.
 
-CHANGED_DATA = "The data has changed since this study was saved, so the clusters may differ."
 # By the attribute silhouette.
 _BORDERS = (
     (0.5, "are clearly apart"),

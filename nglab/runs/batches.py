@@ -16,11 +16,11 @@ from typing import Any
 import pandas as pd
 
 from nglab.datasets import groups
+from nglab.datasets.audit import CHANGED_DATA
 from nglab.errors import InputError, RunError
 from nglab.kernels import Kernels
 from nglab.report.chapters import tags
 from nglab.report.pages import write_page
-from nglab.report.plain import CHANGED_DATA
 from nglab.runs.folders import DRAFT, RUNS, SUMMARY, PathName, publish_files, slug, write_files
 from nglab.runs.jobs import explain, run_jobs
 from nglab.runs.progress import QUIET, Watcher
@@ -65,7 +65,7 @@ def run_batch(
     modules = {path.name: path.read_bytes() for path in scripts}
     watcher.step("Finding the groups", 0)
     title = settings.title or settings.data.name
-    if settings.provenance.input_hash not in (None, settings.input_hash):
+    if settings.input_changed:
         watcher.say(CHANGED_DATA)
     changes = _group_changes(settings, by, title)
     folders = folder_names(changes)

@@ -187,3 +187,21 @@ def test_a_table_of_ratings_keeps_them(load, table):
 def test_audit_html_is_escaped(load, table):
     html = load(table.rename(columns={"income": "<b>"})).audit._repr_html_()
     assert "<b>" not in html and "&lt;b&gt;" in html
+
+
+def test_stated_missing_values_are_no_levels_of_a_category(load, table):
+    table = table.assign(soil=["clay", "NA"] * 28 + ["unknown"] * 4, use=[-9] * 4 + [1, 2] * 28)
+    tables = {"prepare": {"categories": ["use"]}}
+    data = load(table, tables, features=["soil", "use"], missing_values=["unknown", -9])
+    assert sorted(data.table) == ["soil: NA", "soil: clay", "use: 1", "use: 2"]
+    assert list(data.left_out) == ['no value in "use"'] * 4 + ['no value in "soil"'] * 4
+
+
+def test_definitions_follow_formulas_however_they_spell_a_name(load, table, tmp_path):
+    table.head(9).assign(kind="school").to_csv(tmp_path / "s.csv")
+    nearest = {"school": ["school"], "other": ["school"]}
+    derived = {"minutes": "KM * 12", "km": "School / 1000", "spare": "other + 1"}
+    services = {"path": tmp_path / "s.csv", "kind": "kind", "nearest": nearest}
+    data = load(table, {"derived": derived, "services": services}, features=["minutes", "income"])
+    formulas, distances = data.definitions()
+    assert list(formulas) == ["minutes", "km"] and list(distances) == ["school"]

@@ -116,7 +116,7 @@ def test_a_frame_runs_and_its_folder_reruns_wherever_it_is_moved(frame, tiny, tm
     assert pd.read_csv(folder / "labels.csv", dtype=str)["code"].tolist() == frame.index.tolist()
     assert "has changed" not in (folder / "report.html").read_text()
     again = nglab.open_study(shutil.move(folder, tmp_path / "moved"))
-    assert not again.data.input_changed
+    assert not again.data.recipe.input_changed
     for study in (again, nglab.open_study(frame, changes=QUICK)):
         assert study.fit("cng").labels.tolist() == labels_in(tmp_path / "moved", "cng")
 
@@ -137,7 +137,7 @@ def test_a_batch_stores_a_frame_once_and_resumes(frame, tiny, tmp_path):
     again = nglab.open_study(moved)
     assert again.fit("cng").labels.tolist() == labels_in(moved, "cng")
     assert again.data.ids.tolist() == frame.index[frame["ward"] == "South"].tolist()
-    assert not again.data.input_changed
+    assert not again.data.recipe.input_changed
 
 
 def test_a_sweep_of_a_frame_equals_that_of_its_file(town, tmp_path):

@@ -58,7 +58,7 @@ def test_the_run_keeps_its_own_copy_of_the_typology(renamed):
     assert (second / "typology.toml").read_bytes() == (first / "typology.toml").read_bytes()
     study = nglab.open_study(second / "study.toml")
     assert study.settings.typology.path == second / "typology.toml"
-    assert study.fit("kmeans").names[0] == HOSTILE and not study.data.input_changed
+    assert study.fit("kmeans").names[0] == HOSTILE and not study.data.recipe.input_changed
 
 
 def test_the_groups_of_a_batch_share_the_types(renamed, tmp_path):

@@ -175,7 +175,7 @@ def test_boundaries_and_services_may_be_frames_and_are_saved_beside_the_study(tm
     assert (tmp_path / "data.parquet").read_text() == "Somebody else's."
     assert gpd.read_parquet(tmp_path / "boundaries.parquet").crs == shapes.crs
     again = nglab.open_study(tmp_path.rename(tmp_path.with_name("moved")))
-    assert not again.data.input_changed and again.data.ids.equals(study.data.ids)
+    assert not again.data.recipe.input_changed and again.data.ids.equals(study.data.ids)
     np.testing.assert_array_equal(again.fit("cng").labels, study.fit("cng").labels)
 
 

@@ -49,12 +49,15 @@ def test_a_setting_that_was_edited_is_the_users(saved):
 
 
 def test_a_rerun_on_changed_data_says_so(file, saved):
-    assert not nglab.load(saved).input_changed
+    assert not nglab.load(saved).recipe.input_changed
     pd.read_csv(file).head(70).to_csv(file, index=False)
     study = nglab.open_study(saved)
-    assert study.data.input_changed and study.vary({"data.features": "a"}).data.input_changed
+    assert (
+        study.data.recipe.input_changed
+        and study.vary({"data.features": "a"}).data.recipe.input_changed
+    )
     assert "has changed" in str(study.data.audit) and "has changed" in study._repr_html_()
-    assert not nglab.load(write_study(study.resolved(), saved)).input_changed
+    assert not nglab.load(write_study(study.resolved(), saved)).recipe.input_changed
 
 
 @pytest.mark.parametrize("path", [r"in\rows.csv", r"C:\Users\a\in\rows.csv", "/home/a/in/rows.csv"])

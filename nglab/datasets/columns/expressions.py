@@ -166,9 +166,12 @@ class Expression:
         raise self._error("quoted text can only be compared with a column")
 
 
+Formulas = dict[str, Expression]
+
+
 def parse_expressions(
     where: str | None, derived: dict[str, str]
-) -> tuple[Expression | None, dict[str, Expression]]:
+) -> tuple[Expression | None, Formulas]:
     """A study's filter, and its formulas by name."""
     formulas = {name: Expression(text, f"derived.{name}") for name, text in derived.items()}
     return Expression(where, "data.where") if where else None, formulas

@@ -3,16 +3,74 @@
 Where the features are guessed, these choices are made. Where they are listed, they are advice.
 """
 
+from collections.abc import Iterator, Mapping
+
 import numpy as np
 import pandas as pd
+import tomlkit
 
 from nglab.arrays import Floats
+from nglab.datasets.audit import Finding
 from nglab.datasets.columns.counts import guess_denominators, guess_size, standardized
+from nglab.datasets.preparation.scaling import Scaler
+from nglab.datasets.recipe import USUAL_LIMIT, Prepare, Recipe
+from nglab.words import listed, quoted
 
 SKEWED = 2.0
 ALIKE = 0.98  # The correlation beyond which two features are near-copies.
 _MOST_COMPARED = 1_000  # Columns. Comparing all pairs is quadratic.
 _MOST_CELLS = 1_500_000  # Larger tables are judged by evenly spaced rows.
+
+
+def choose_preparation(rows: pd.DataFrame, features: list[str], recipe: Recipe) -> Recipe:
+    """For guessed features, the recipe with logs, limits and weights wherever it states none."""
+    spec, numbers = recipe.prepare, [name for name in features if rows[name].dtype.kind == "f"]
+    table = pd.DataFrame({n: Scaler(n, spec.denominators.get(n)).values(rows) for n in numbers})
+    table = table.fillna(table.median()) if spec.missing == "median" else table
+    choices: dict[str, object] = {"prepare.clip": USUAL_LIMIT} if spec.clip is None else {}
+    if "log" not in spec.model_fields_set and (skewed := find_skewed(table)):
+        choices |= {"prepare.log": skewed, "prepare.relative_log": True}
+    if spec.weights != {} and numbers:  # Near-copies are sought after logs and limits.
+        steps = (Scaler.fit(name, rows, recipe.replace(choices).prepare) for name in numbers)
+        prepared = pd.DataFrame({step.name: step.transform(rows).ravel() for step in steps})
+        choices["prepare.weights"] = find_weights(table, prepared) | (spec.weights or {})
+    return recipe.with_choices(choices)
+
+
+def check_features(
+    table: pd.DataFrame, X: Floats, spec: Prepare, ids: pd.Index
+) -> Iterator[Finding]:
+    """Advice on skew, near-copies and extreme rows, each with the lines that would mend it."""
+    prepared = pd.DataFrame(X, columns=table.columns, copy=False)
+    limited = spec.clip or spec.scale == "rank"
+    numbers = [name for name in table if name not in spec.log and table[name].nunique() > 2]
+    if not limited and (skewed := find_skewed(table[numbers])):
+        text = f"A few rows lie far from the rest in {quoted(skewed)}, and will weigh heavily."
+        logs = {"log": [*spec.log, *skewed]}
+        yield advice("skewed columns", f"{text} To take logarithms", logs)
+
+    if spec.weights is None and len(X) >= 10 and (weights := find_weights(prepared, prepared)):
+        text = (
+            f"Some features say nearly the same as others (correlation beyond {ALIKE}), which then "
+            f"counts twice: {quoted(weights)}. To count it once"
+        )
+        rounded = {name: round(weight, 3) for name, weight in weights.items()}
+        yield advice("similar columns", text, {"weights": rounded})
+
+    # Giving a row its own cluster gains its whole squared distance from the mean.
+    squares = np.einsum("ij,ij->i", centered := X - X.mean(axis=0), centered)
+    extreme = np.flatnonzero(squares > max(0.02 * squares.sum(), 10 * np.median(squares)))
+    if extreme.size and not limited:
+        extreme = extreme[np.argsort(-squares[extreme])]
+        culprits = table.columns[np.abs(centered[extreme]).argmax(axis=1)]
+        rows = [f'"{row}" (in "{name}")' for row, name in zip(ids[extreme], culprits, strict=True)]
+        text = f"So far from the rest that each may take a cluster to itself: {listed(rows, 5)}."
+        yield advice("extreme rows", f"{text} Check the values. To limit them", {"clip": 3})
+
+
+def advice(topic: str, text: str, keys: Mapping[str, object]) -> Finding:
+    """A caution that ends with keys of `[prepare]`, as lines to paste into a study file."""
+    return Finding("caution", topic, f"{text}, add:\n{tomlkit.dumps({'prepare': keys}).strip()}")
 
 
 def find_rates(

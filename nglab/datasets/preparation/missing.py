@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from nglab.arrays import Ints, Mask
+from nglab.arrays import Mask
 from nglab.datasets.audit import EMPTY, NO_VALUE, SLIPPED, Finding, Reason
 from nglab.datasets.columns.variables import Variables
 from nglab.datasets.recipe import MOST_LOST, Recipe
@@ -16,11 +16,7 @@ _FEW = 20  # Rows.
 
 
 def exclude_gaps(
-    variables: Variables,
-    features: list[str],
-    excluded: dict[Reason, Mask],
-    recipe: Recipe,
-    fitted: bool,
+    variables: Variables, recipe: Recipe, excluded: dict[Reason, Mask], fitted: bool
 ) -> tuple[dict[Reason, Mask], Mask]:
     """`excluded` with the rows that lack values or have a size of zero, and the rows that remain.
 
@@ -28,6 +24,7 @@ def exclude_gaps(
     the preparation is `fitted` already, one row will do, and a few may all lack a value by chance.
     """
     sheet, excluded, spec = variables.sheet, dict(excluded), recipe.prepare
+    features = recipe.data.features or []
 
     def remaining() -> Mask:
         return ~np.any([np.zeros(len(variables.rows), bool), *excluded.values()], axis=0)
@@ -68,13 +65,13 @@ def exclude_gaps(
     return excluded, used
 
 
-def describe_exclusions(excluded: dict[Reason, Ints], shown: pd.Series) -> Iterator[Finding]:
-    """The findings on rows that are left out. `shown` is what to call each, by its position."""
+def describe_exclusions(excluded: dict[Reason, pd.Index], shown: pd.Series) -> Iterator[Finding]:
+    """The findings on the IDs that are left out. `shown` is what to call each row, by its ID."""
     gaps = {reason.column: rows for reason, rows in excluded.items() if reason.cause == NO_VALUE}
     if gaps:  # A row with one gap often has many, so they share a sentence.
-        rows = np.unique(np.concatenate([*gaps.values()]))
+        rows = shown[shown.index.isin(np.concatenate([*gaps.values()]))]
         counts = listed((f'{len(lost):,} in "{column}"' for column, lost in gaps.items()), 30)
-        text = f"Values are missing in {counted(len(rows))}: {quoted(shown[rows])}."
+        text = f"Values are missing in {counted(len(rows))}: {quoted(rows)}."
         yield Finding("left out", "missing values", f"{text} By column: {counts}.")
     for reason, rows in excluded.items():
         if reason.cause != NO_VALUE:

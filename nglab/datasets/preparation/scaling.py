@@ -48,11 +48,9 @@ class Scaler:
         if spec.missing == "median":
             step = replace(step, fill=float(np.nanmedian(step.values(rows))))
         if step.per and spec.shrink:
-            known = rows[[name, step.per]].dropna().to_numpy(float)
-            overall = 100 * known[:, 0].sum() / known[:, 1].sum()
-            step = replace(
-                step, shrink=(float(min(np.median(known[:, 1]) / 10, 100)), float(overall))
-            )
+            counts, totals = rows[[name, step.per]].dropna().to_numpy(float).T
+            least, overall = min(np.median(totals) / 10, 100), 100 * counts.sum() / totals.sum()
+            step = replace(step, shrink=(float(least), float(overall)))
         if name in spec.log:
             values = step.transform(rows)
             relative = spec.relative_log and (values > 0).any()
@@ -67,6 +65,7 @@ class Scaler:
         return step if spec.scale == "none" else step._scaled(step.transform(rows), spec.scale)
 
     def _scaled(self, values: Floats, scale: str) -> "Scaler":
+        """This scaler with the unit, center and spread that `scale` gives for the values."""
         values = values.ravel() / (unit := np.abs(values).max() or 1)
         if scale == "minmax":
             center, spread = values.min(), np.ptp(values)
@@ -162,9 +161,7 @@ class Encoder:
     def shown(self, rows: pd.DataFrame) -> dict[str, Floats]:
         """This feature's columns of `Dataset.table`: 100 where a row has the level, else 0."""
         cells = _column(rows, self.name).astype("string").fillna("")
-        return {
-            name: 100.0 * cells.eq(level).to_numpy(bool) for name, level in self.columns.items()
-        }
+        return {name: np.where(cells == level, 100.0, 0) for name, level in self.columns.items()}
 
     def transform(self, rows: pd.DataFrame) -> Floats:
         """This feature's columns of the matrix. A level that was never seen is refused."""
@@ -256,10 +253,12 @@ class Preparation:
     def table(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The features in their own units, with a column for each of the matrix's."""
         names = [name for step in self.steps.values() for name in step.shown(rows[:0])]
-        values = self._fill(rows, lambda step, part: np.column_stack([*step.shown(part).values()]))
+        values = self._stacked(
+            rows, lambda step, part: np.column_stack([*step.shown(part).values()])
+        )
         return pd.DataFrame(values, rows.index, names, copy=False)
 
-    def _fill(self, rows: pd.DataFrame, columns_of: Callable[..., Floats]) -> Floats:
+    def _stacked(self, rows: pd.DataFrame, columns_of: Callable[..., Floats]) -> Floats:
         """The matrix of `columns_of(step, rows)`, with each period's rows by its own steps."""
         if not self.period:
             return np.hstack([columns_of(step, rows) for step in self.steps.values()])
@@ -273,9 +272,8 @@ class Preparation:
 
     def transform(self, rows: pd.DataFrame) -> Floats:
         """The matrix for any table that has the features and their denominators."""
-        X = self._fill(
-            rows, lambda x, part: np.sqrt(self.weights.get(x.name, 1)) * x.transform(part)
-        )
+        factors = {name: np.sqrt(self.weights.get(name, 1)) for name in self.steps}
+        X = self._stacked(rows, lambda step, part: factors[step.name] * step.transform(part))
         if self.ball:
             center, radius = self.ball
             far = (distances := np.linalg.norm(X - center, axis=1)) > radius

@@ -1,5 +1,9 @@
-"""A synthetic city with planted neighborhood types, as census files and as a study."""
+"""A synthetic city with planted neighborhood types, as census files and as a study.
 
+Its study is the bundled `city` study, whose formulas turn the counts back into the planted traits.
+"""
+
+import tomllib
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,10 +13,10 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-import tomlkit
 from scipy.special import expit, logit
 
 from nglab.arrays import Floats, Ints
+from nglab.bundled import DATA
 from nglab.datasets.dataset import Dataset
 from nglab.datasets.loading import prepare
 from nglab.datasets.recipe import Recipe
@@ -21,25 +25,9 @@ from nglab.errors import InputError
 
 _CRS = "EPSG:32639"
 _CENTER = (730_000, 3_840_000)  # In an empty salt desert, so that no base map suggests a real town.
-_SIZES = (50, 2_000_000)
+_STUDY = DATA / "city" / "study.toml"
 
-# Variable: its formula and its title.
-_DERIVED = {
-    "density": ("population / area_km2", "Density (per km²)"),
-    "household_size": ("population / households", "Household size (people)"),
-    "floor_space": ("floor_area_m2 / population", "Floor space (m² per person)"),
-    "children": ("100 * aged_0_14 / population", "Share aged 0 to 14 (%)"),
-    "elderly": ("100 * aged_65_plus / (population - aged_0_14)", "Share aged 65+ (% of adults)"),
-    "newcomers": ("100 * moved_in / population", "Share of newcomers (%)"),
-    "literacy": ("100 * literate / (population - aged_0_14)", "Literacy (% of adults)"),
-    "degree": ("100 * graduates / literate", "Graduate share (% of literate)"),
-    "employment": ("100 * employed / (population - aged_0_14)", "Employment (% of adults)"),
-    "ownership": ("100 * owner_households / households", "Home ownership (%)"),
-    "cars": ("100 * car_households / households", "Car ownership (%)"),
-    "new_housing": ("100 * new_dwellings / households", "Share of new homes (%)"),
-}
-
-# How each type leans on the variables above, in their order, and how well it is served.
+# How each type leans on the study's derived variables, in their order, and how well it is served.
 _TYPES = np.array(
     [
         [+1, -1, -1, -1, +2, -1, -1, +0, -1, +0, -1, -2, +1],  # Old center.
@@ -87,25 +75,21 @@ class City:
 
         Files of these names that are already there are never replaced.
         """
-        folder = Path(folder)
-        blocks, services, study = (
-            folder / name for name in ("blocks.parquet", "services.csv", "study.toml")
-        )
-        for path in (blocks, services, study):
-            if path.exists():
-                raise InputError(f"{path} already exists. Save the city to another folder.")
+        folder, names = Path(folder), ("blocks.parquet", "services.csv", "study.toml")
+        blocks, services, study = paths = [folder / name for name in names]
+        for path in filter(Path.exists, paths):
+            raise InputError(f"{path} already exists. Save the city to another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         self.blocks.to_parquet(blocks, compression="zstd", index=False)
         self._service_table().to_csv(services, index=False, lineterminator="\n")
-        settings = {"title": "A synthetic city", "n_clusters": "auto", "seed": 0}
-        study.write_text(
-            tomlkit.dumps(settings | _recipe(blocks.name, services.name)), encoding="utf-8"
-        )
+        study.write_bytes(_STUDY.read_bytes())
         return study
 
     def load(self) -> Dataset:
         """The 21 variables, prepared as a user's own would be."""
-        return prepare(Recipe(**_recipe(self.blocks, self._service_table())))
+        study = tomllib.loads(_STUDY.read_text("utf-8"))
+        study["data"]["path"], study["services"]["path"] = self.blocks, self._service_table()
+        return prepare(Recipe(**{name: study[name] for name in study.keys() & Recipe.model_fields}))
 
     def _service_table(self) -> pd.DataFrame:
         return self.services[["category", "kind"]].join(self.services.get_coordinates().astype(int))
@@ -126,12 +110,11 @@ def make_city(n_blocks: int = 13_361, n_types: int = 6, seed: int = 0) -> City:
     >>> city.twins
     ('District C', 'District D')
     """
-    limits = {"n_blocks": _SIZES, "n_types": (2, len(_TYPES)), "seed": (0, 2**63 - 1)}
+    limits = {"n_blocks": (50, 2_000_000), "n_types": (2, len(_TYPES)), "seed": (0, 2**63 - 1)}
     for (name, (low, high)), value in zip(limits.items(), (n_blocks, n_types, seed), strict=True):
         if not (isinstance(value, int | np.integer) and low <= value <= high):
-            raise InputError(
-                f"{name} must be a whole number from {low} to {high:,}, not {value!r}."
-            )
+            wanted = f"a whole number from {low} to {high:,}"
+            raise InputError(f"{name} must be {wanted}, not {value!r}.")
     rng = np.random.default_rng(seed)
     shapes, places = lay_out_blocks(n_blocks, rng)
     shapes = shapely.transform(shapes, lambda points: points + _CENTER)
@@ -158,8 +141,8 @@ def _traits(types: Ints, n_types: int, rng: np.random.Generator) -> dict[str, Fl
     # The regular simplex nearest to the leanings, so that no two types are closer than the rest.
     u, _, vt = np.linalg.svd(leanings - leanings.mean(axis=0), full_matrices=False)
     profiles = u[:, :-1] @ vt[:-1] * _SEPARATION / np.sqrt(2)
-    traits = profiles[types] + rng.standard_normal((len(types), len(_DERIVED)))
-    return dict(zip(_DERIVED, traits.T, strict=True))
+    traits = profiles[types] + rng.standard_normal((len(types), leanings.shape[1]))
+    return dict(zip(tomllib.loads(_STUDY.read_text("utf-8"))["derived"], traits.T, strict=True))
 
 
 def _census(traits: dict[str, Floats], area_km2: Floats) -> dict[str, Any]:
@@ -204,29 +187,3 @@ def _place_services(shapes: Any, served: Floats, rng: np.random.Generator) -> gp
         corners = shapely.get_point(shapely.get_exterior_ring(hosts), 0)
         points.append(pd.DataFrame({"category": category, "kind": kind, "geometry": corners}))
     return gpd.GeoDataFrame(pd.concat(points, ignore_index=True), crs=_CRS)
-
-
-def _recipe(blocks: str | pd.DataFrame, services: str | pd.DataFrame) -> dict[str, Any]:
-    """The tables of the study file."""
-    return {
-        "data": {
-            "path": blocks,
-            "id": "block_id",
-            "label": "district",
-            "size": "population",
-            "credit": "Synthetic data, generated by nglab",
-            "features": [*_DERIVED, *_SERVICES],
-        },
-        "derived": {name: formula for name, (formula, _) in _DERIVED.items()},
-        "services": {
-            "path": services,
-            "x": "x",
-            "y": "y",
-            "crs": _CRS,
-            "kind": "kind",
-            "nearest": {kind: [kind] for kind in _SERVICES},
-        },
-        "prepare": {"log": ["density"]},
-        "titles": {name: title for name, (_, title) in _DERIVED.items()}
-        | {kind: f"Nearest {kind.replace('_', ' ')} (m)" for kind in _SERVICES},
-    }
