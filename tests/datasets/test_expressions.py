@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from nglab.datasets import Recipe, groups, prepare
@@ -56,6 +56,7 @@ def test_groups_split_the_rows_whatever_the_text(tmp_path_factory, name, values)
     name, kinds = f"k `{name}'", [*values, "", 'a" or "1', "\\"] * 3
     pd.DataFrame({"v": np.sqrt(np.arange(len(kinds) + 1)), name: ["out", *kinds]}).to_parquet(path)
     recipe = Recipe(data={"path": path, "where": "v > 0 or v < 0", "features": ["v"], "id": ""})
+    assume(prepare(recipe.replace({"data.where": None})).left_out.empty)  # No row is a "Total".
     found = groups(recipe, name)
     assert {"", 'a" or "1', "\\"} <= set(found) and "out" not in found
     ids = [int(i) for group in found.values() for i in prepare(group).ids]
