@@ -201,7 +201,7 @@ def test_init_writes_the_guesses_with_comments(command, tmp_path):
         x.name for x in bundled.NOTEBOOKS.glob("*.ipynb")
     }
     # Every example is a valid setting once its "#" is removed.
-    (moved / "study.toml").write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", text))
+    (moved / "study.toml").write_text(re.sub(r"(?m)^# ([\w.]+ = )", r"\1", text))
     assert read_settings(moved).data.where == "population > 50"
 
 

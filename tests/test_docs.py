@@ -13,7 +13,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 from nglab import bundled, cli
-from nglab.study.keys import _KEYS, validate
+from nglab.study.settings import _KEYS, validate
 from tests.report.town import make_series, make_town
 
 ROOT = Path(__file__).parents[1]

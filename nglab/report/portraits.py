@@ -8,7 +8,7 @@ import pandas as pd
 from nglab.arrays import Floats
 from nglab.datasets import Dataset
 from nglab.study import METHODS, Result, access_table, stability
-from nglab.study.naming import distinct_traits
+from nglab.study.profiles import distinct_traits
 from nglab.words import listed, percent
 
 # By the adjusted Jaccard index. The steps are Hennig's (2007) guidelines for the plain index.

@@ -28,8 +28,8 @@ from nglab.runs.runner import AS_LISTED, AnyStudy, load_settings, write_run
 from nglab.runs.series import Series, read_series
 from nglab.study import SCORE_TITLES, Settings, open_study, store_frames, to_toml, write_csv
 from nglab.study.files import map_paths, write_whole
-from nglab.study.keys import override
 from nglab.study.opening import same_types_in_parts
+from nglab.study.settings import override
 from nglab.threads import n_threads
 
 MOST_GROUPS = 5_000

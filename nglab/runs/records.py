@@ -46,19 +46,16 @@ def _summary(study: Study) -> dict[str, Any]:
 
 
 def _method_summary(study: Study, result: Result) -> dict[str, Any]:
+    scores = {name: x if isfinite(x) else None for name, x in result.scores.items()}
     refits = stability(study, result.key) if result.divides else None
-    scores = {name: float(x) if isfinite(x) else None for name, x in result.scores.items()}
     return {
-        "n_clusters": result.n_clusters,
+        "n_clusters": scores.pop("n_clusters"),
         "sizes": result.sizes.tolist(),
         "names": result.names,
         "colors": cluster_colors(result.colors),
-        "silhouette": {space: scores[f"silhouette_{space}"] for space in SPACES},
+        "silhouette": {space: scores.pop(f"silhouette_{space}") for space in SPACES},
         "silhouette_sampled": result.sampled,
-        "explained_variance": scores["explained_variance"],
-        "neighbor_agreement": scores["neighbor_agreement"],
-        "coherence": scores["coherence"],
-        "pieces": None if scores["pieces"] is None else int(scores["pieces"]),
+        **scores,
         "stability": refits
         and {
             "overall": refits.overall,

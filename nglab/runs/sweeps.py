@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
-from nglab.datasets import Recipe
 from nglab.errors import InputError, RunError
 from nglab.plotting import sweep_tradeoff
 from nglab.runs.folders import PathName, draft_for, new_name
@@ -21,8 +20,8 @@ from nglab.runs.jobs import explain, run_jobs
 from nglab.runs.progress import QUIET, Watcher
 from nglab.runs.runner import AnyStudy, load_settings
 from nglab.study import METHODS, SCORE_TITLES, Settings, Study, open_study, write_csv
-from nglab.study.keys import override
 from nglab.study.results import Skipped, measure_silhouettes
+from nglab.study.settings import override
 
 MOST_FITS = 100_000
 Changes = tuple[tuple[str, str], ...]  # Dotted keys and their values.
@@ -30,6 +29,7 @@ Changes = tuple[tuple[str, str], ...]  # Dotted keys and their values.
 # A value runs to the next comma that stands outside brackets and quotes.
 _VALUE = re.compile(r"""(?:\[[^\]]*\]|\([^)]*\)|"[^"]*"|[^,])+""")
 _SCORES = ["n_clusters_found", *(name for name in SCORE_TITLES if name != "n_clusters")]
+_DATA_TABLES = Settings.model_fields.keys() - {"n_clusters", "seed", *METHODS}
 _SYMBOLS = {"n_clusters": "k", "spatial_neighbors": "l"}
 
 
@@ -91,9 +91,8 @@ def sweep(
             raise failure(explain(failures[0]))
         columns = list(dict.fromkeys([*axes, "n_clusters", "seed", *_SCORES, "note"]))
         records = [rows[fit] | values for fit, values in zip(fits, combinations, strict=True)]
-        frame = pd.DataFrame(records, columns=columns, dtype=object)
-        counts = {"n_clusters_found": "Int64", "pieces": "Int64"}
-        frame = frame.astype(dict.fromkeys(_SCORES, float)).astype(counts)
+        types = dict.fromkeys(_SCORES, float) | {"n_clusters_found": "Int64", "pieces": "Int64"}
+        frame = pd.DataFrame(records, columns=columns, dtype=object).astype(types)
         write_csv(frame, draft / table.name)
         figure = Figure(figsize=(9, 5.5), layout="constrained")
         sweep_tradeoff(frame, [_label(fit, axes) for fit in fits], ax=figure.add_subplot())
@@ -131,6 +130,7 @@ def _axes(settings: Settings, grid: Mapping[str, str | Iterable[Any]]) -> dict[s
 
 
 def _text(value: Any) -> str:
+    """A value as it would be written on the command line."""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | tuple) else str(value)
 
 
@@ -142,7 +142,7 @@ def _fit_for(combination: dict[str, str]) -> _Fit:
 
     method = combination["method"]
     options = changes("n_clusters", method) if METHODS[method].count else changes(method)
-    return _Fit(method, changes(*Recipe.model_fields), changes("seed"), options)
+    return _Fit(method, changes(*_DATA_TABLES), changes("seed"), options)
 
 
 def _label(fit: _Fit, axes: dict[str, list[str]]) -> str:

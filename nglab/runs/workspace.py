@@ -16,7 +16,7 @@ from nglab.errors import InputError
 from nglab.runs.folders import PathName, write_files
 from nglab.runs.runner import AS_LISTED, AnyStudy, load_settings
 from nglab.study import METHODS, Settings, open_study, store_frames, to_toml
-from nglab.study.keys import override
+from nglab.study.settings import override
 
 # For each common key: what it does, and an example that is shown while the key is not set.
 _GUIDE: dict[str, tuple[str, Any]] = {
@@ -39,18 +39,14 @@ _GUIDE: dict[str, tuple[str, Any]] = {
     "prepare.clip": ("Limit values to this many standard deviations. 0 sets no limit.", 3),
     "prepare.scale": ('"zscore", "robust", "minmax", "rank" or "none".', "zscore"),
     "prepare.missing": ('"drop" leaves out a row with a missing value; "median" fills it.', "drop"),
-    "prepare.per": (
-        "For each total, the counts to take per 100 of it.",
-        tomlkit.value('{population = ["children"]}'),
-    ),
-    "prepare.weights": ("A feature's weight. By default, 1.", tomlkit.value("{income = 2}")),
+    "prepare.per": ("The counts to take per 100 of each total.", {"population": ["children"]}),
+    "prepare.weights": ("A feature's weight. By default, 1.", {"income": 2}),
     "titles.density": ("Features' titles in figures, with units.", "Density (per km²)"),
     "cng.spatial_neighbors": (
         "Each method has a table like this. CNG's l: 1 is geography alone, k attributes alone.",
         "auto",
     ),
 }
-_OPEN_TABLES = ("derived", "titles")  # Their keys are the user's own.
 
 
 def init(
@@ -85,9 +81,7 @@ def _commented(settings: Settings, folder: Path) -> str:
         for dotted in keys:
             key, (comment, example) = dotted.rpartition(".")[2], _GUIDE[dotted]
             parts.append(fill(comment, 98, initial_indent="# ", subsequent_indent="# ") + "\n")
-            if table in _OPEN_TABLES and given:
-                break
-            own = _line(key, given.pop(key)) if key in given else ""
+            own = _line(key, given.pop(key, {}))
             parts.append(own or "# " + _line(key, example))
         parts.extend(_line(key, value) for key, value in given.items())
     return "".join(parts) + ("\n" + tomlkit.dumps(tables) if tables else "")

@@ -15,7 +15,7 @@ from nglab.study.methods import METHODS
 from nglab.study.opening import load, open_study, share
 from nglab.study.outlines import bridge_table, region_outlines, region_table
 from nglab.study.periods import clearest_changes
-from nglab.study.profiles import Profiles, profiles
+from nglab.study.profiles import Profiles
 from nglab.study.results import (
     SCORE_TITLES,
     SPACES,
@@ -23,6 +23,7 @@ from nglab.study.results import (
     Skipped,
     fitted,
     measure_silhouettes,
+    profiles,
     score_notes,
     score_table,
 )

@@ -10,7 +10,7 @@ from nglab.study.results import Result
 FARTHEST = 0.1  # Without `[services.within]`, this share of the places counts as far.
 
 
-def service_distances(data: Dataset) -> tuple[pd.DataFrame, pd.Series]:
+def _distances(data: Dataset) -> tuple[pd.DataFrame, pd.Series]:
     """The meters from each place to each service, and for each service how far is near enough."""
     if (services := data.recipe.services) is None:
         raise InputError("The study has no [services], so there are no distances to them.")
@@ -24,7 +24,7 @@ def access_table(result: Result) -> pd.DataFrame:
 
     `beyond` and `total` count people if the study has a `data.size`, and else rows.
     """
-    data, (meters, within) = result.data, service_distances(result.data)
+    data, (meters, within) = result.data, _distances(result.data)
     labels, people = result.labels[data.on_the_map], data.sizes[data.on_the_map]
     total, tables = np.bincount(labels, people, result.n_clusters), {}
     for name, far in (meters > within).items():
@@ -39,7 +39,7 @@ def worst_served(data: Dataset) -> pd.DataFrame:
 
     `beyond` counts those services. Ties go by the sum of the distances, each over its limit.
     """
-    meters, within = service_distances(data)
+    meters, within = _distances(data)
     beyond, excess = (meters > within).sum(axis=1), (meters / within.clip(1)).sum(axis=1)
     front = {} if data.names is None else {"name": data.names[meters.index]}
     table = pd.concat([pd.DataFrame(front | {"beyond": beyond}), meters], axis=1)

@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.metrics import adjusted_rand_score
 
 from nglab import algorithms
+from nglab.arrays import Mask
 from nglab.errors import InputError
 from nglab.study.results import Result, Skipped, fitted
 
@@ -24,7 +24,7 @@ def agreement_matrix(results: Iterable[Result | Skipped]) -> pd.DataFrame:
     return pd.DataFrame(matrix, index=titles, columns=titles)
 
 
-def disagreement(a: Result, b: Result) -> NDArray[np.bool_]:
+def disagreement(a: Result, b: Result) -> Mask:
     """The rows whose clusters differ, once the clusters are paired to share the most rows."""
     _check_same_rows(a, b)
     return np.asarray(algorithms.match_clusters(b.labels, a.labels)[b.labels] != a.labels)

@@ -1,40 +1,31 @@
 """Which number of clusters a study uses, and how to say where it came from."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from nglab.algorithms import Elbow
 
-Origin = Literal["given", "estimate", "choice"]
-
 FEWEST, MOST = 3, 10  # A typology that a reader can tell apart and keep in mind.
 WORTHWHILE = 0.02  # The share of the variance that one more cluster must explain.
 ROWS_PER_CLUSTER = 10
+_ORIGINS = {
+    "given": "as set for this study",
+    "estimate": "an estimate: the data shows clear signs of that many groups",
+    "choice": "a choice, not a finding: the data shows no clear number of groups, so clusters were "
+    f"added while each explained at least {WORTHWHILE:.0%} more of the differences between rows "
+    f"(from {FEWEST} to {MOST} clusters, fewer for very few rows)",
+}
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(NamedTuple):
     """A number of clusters and its origin. It prints as a sentence that explains both."""
 
     k: int
-    origin: Origin
+    origin: Literal["given", "estimate", "choice"]
 
     def __str__(self) -> str:
-        return (
-            f"k = {self.k}, "
-            + {
-                "given": "as set for this study.",
-                "estimate": "an estimate: the data shows clear signs of that many groups.",
-                "choice": (
-                    "a choice, not a finding: the data shows no clear number of groups, so "
-                    f"clusters were added while each explained at least {WORTHWHILE:.0%} more of "
-                    f"the differences between rows (from {FEWEST} to {MOST} clusters, fewer for "
-                    "very few rows)."
-                ),
-            }[self.origin]
-        )
+        return f"k = {self.k}, {_ORIGINS[self.origin]}."
 
 
 def working_count(curve: Elbow, n_rows: int) -> int:

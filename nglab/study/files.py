@@ -15,10 +15,8 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array
 
 from nglab import bundled
-from nglab.datasets import Recipe
 from nglab.errors import InputError
-from nglab.study.keys import override, split_key, validate
-from nglab.study.settings import Settings
+from nglab.study.settings import Settings, override, split_key, validate
 
 StudyName: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Settings | None
 
@@ -31,27 +29,22 @@ def read_settings(study: StudyName = None, changes: Mapping[str, Any] | None = N
 
     None means `study.toml` in the working folder if there is one, else the bundled default.
     """
-    if not isinstance(study, Settings):
-        path = study if isinstance(study, pd.DataFrame) else _locate(study)
-        if isinstance(path, Path) and path.suffix.lower() == ".toml":
-            if "fitted" in (values := _parse(path).unwrap()):
-                raise InputError(f"{path.name} is a typology. Give the data, and it as --typology.")
-            study = validate(values, path.name)
-            hashed = bool(study.provenance.input_hash)
-            study = map_paths(study, lambda file: _resolve(file, path.parent, hashed))
-        else:
-            study = validate({"data": {"path": path}})
+    if not isinstance(study, Settings | pd.DataFrame):
+        study = _locate(study)
+    if isinstance(study, Path) and study.suffix.lower() == ".toml":
+        if "fitted" in (values := _parse(study).unwrap()):
+            raise InputError(f"{study.name} is a typology. Give the data, and it as --typology.")
+        written, folder = validate(values, study.name), study.parent
+        hashed = bool(written.provenance.input_hash)
+        study = map_paths(written, lambda file: _resolve(file, folder, hashed))
+    elif not isinstance(study, Settings):
+        study = validate({"data": {"path": study}})
     return override(study, changes or {})
 
 
 def map_paths(settings: Settings, change: Callable[[Path], Path]) -> Settings:
     """The same settings with `change` applied to each input file's path."""
     return settings.replace({f"{name}.path": change(x.path) for name, x in settings.files.items()})
-
-
-def with_recipe(settings: Settings, recipe: Recipe) -> Settings:
-    """The same methods and seed on other data, or on the same data with its guesses filled in."""
-    return settings.replace({name: getattr(recipe, name) for name in Recipe.model_fields})
 
 
 def to_toml(settings: Settings, folder: Path | None = None, *, defaults: bool = True) -> str:
@@ -156,14 +149,12 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def _locate(study: str | os.PathLike[str] | None) -> Path:
-    if study is None:
-        study = os.environ.get("NGLAB_STUDY") or None  # `nglab run` sets it for its notebooks.
-    if study is None:
-        study = "study.toml" if Path("study.toml").is_file() else bundled.DEFAULT_STUDY
+    if study is None:  # `nglab run` sets the variable for its notebooks.
+        local = "study.toml" if Path("study.toml").is_file() else bundled.DEFAULT_STUDY
+        study = os.environ.get("NGLAB_STUDY") or local
     if not isinstance(study, str | os.PathLike | int | float):
-        raise InputError(
-            f"nglab takes a DataFrame, a file or a study, not a {type(study).__name__}."
-        )
+        kind = type(study).__name__
+        raise InputError(f"nglab takes a DataFrame, a file or a study, not a {kind}.")
     if study in bundled.STUDIES:
         return bundled.DATA / str(study) / "study.toml"
     # papermill passes a name such as 2024 as a number.

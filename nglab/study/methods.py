@@ -71,9 +71,8 @@ class Method(Table):
         if cls.purpose == "regions" and len(data.periods) > 1:
             return "a region is one piece of one map, and the data has a map for each period"
         if cls.quadratic and len(data.X) > QUADRATIC_LIMIT:
-            return (
-                f"it compares all pairs of rows, which is too slow above {QUADRATIC_LIMIT:,} rows"
-            )
+            limit = f"{QUADRATIC_LIMIT:,} rows"
+            return f"it compares all pairs of rows, which is too slow above {limit}"
         return None
 
     def arguments(self, study: "Study") -> Arguments:
@@ -156,9 +155,8 @@ class _CNG(_NG):
     spatial_neighbors: Rounds | Auto = "auto"
 
     def arguments(self, study: "Study") -> Arguments:
-        near = (
-            study.spatial_neighbors if self.spatial_neighbors == "auto" else self.spatial_neighbors
-        )
+        given = self.spatial_neighbors
+        near = study.spatial_neighbors if given == "auto" else given
         return super().arguments(study) | {"spatial_neighbors": min(near or study.k, study.k)}
 
 
@@ -217,9 +215,8 @@ class _SpatialKMeans(Method):
     def arguments(self, study: "Study") -> Arguments:
         """With both dials at 0 it takes the start and the seed of k-means, to give its labels."""
         plain = not (self.smoothness or self.location_weight)
-        return super().arguments(study) | {
-            "init": study.options("kmeans")["init"] if plain else None
-        }
+        init = study.options("kmeans")["init"] if plain else None
+        return super().arguments(study) | {"init": init}
 
     def seed_key(self, arguments: Arguments) -> str:
         return self.key if self.smoothness or self.location_weight else "kmeans"

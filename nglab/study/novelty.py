@@ -1,6 +1,6 @@
 """What a typology has seen, so that it can tell unusual rows, and data in another unit."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,6 @@ from nglab.arrays import Floats, Ints, Mask
 from nglab.datasets import Dataset
 from nglab.datasets.recipe import Table
 from nglab.errors import InputError
-
-if TYPE_CHECKING:
-    from nglab.study.results import Result
 
 _FEWEST = 5  # Fewer rows than this may simply be unusual.
 
@@ -28,9 +25,8 @@ class Experience(Table):
     periods: list[str] = []  # Those with a scale of their own.
 
     @classmethod
-    def of(cls, result: "Result") -> "Experience":
-        """Summarize a result's rows."""
-        data, labels = result.data, result.labels
+    def of(cls, data: Dataset, labels: Ints) -> "Experience":
+        """Summarize the rows that were fitted."""
         means = pd.DataFrame(data.X, copy=False).groupby(labels).mean().to_numpy()
         return cls(
             n_rows=len(labels),
@@ -67,13 +63,11 @@ class Experience(Table):
             outside = 1 - values.between(seen[0], seen[-1]).mean()
             room = self.n_rows * (seen <= now[-2]).sum() / 10 + 1
             crowded = (values <= now[-2]).sum() > room
-            if (outside > 0.5 and not 1 / 2 < ratio < 2) or (
-                (outside > 0.1 or crowded) and not 1 / 8 < ratio < 8 and seen[1:-1].any()
-            ):
-                ours, theirs = (
-                    "from {:,.6g} to {:,.6g}, with a median of {:,.6g}".format(*x[[0, -1, 5]])
-                    for x in (now, seen)
-                )
+            moved = outside > 0.5 and not 1 / 2 < ratio < 2
+            rescaled = (outside > 0.1 or crowded) and not 1 / 8 < ratio < 8 and seen[1:-1].any()
+            if moved or rescaled:
+                span = "from {:,.6g} to {:,.6g}, with a median of {:,.6g}"
+                ours, theirs = (span.format(*x[[0, -1, 5]]) for x in (now, seen))
                 raise InputError(
                     f'"{name}" seems to be in another unit: it runs {ours}, but ran '
                     f"{theirs}. Convert it, for instance in [derived], or fit a new typology."

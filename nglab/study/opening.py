@@ -1,4 +1,4 @@
-"""The front door: from a DataFrame, a file or a name to a Dataset or a Study."""
+"""From a DataFrame, a file or a name to a Dataset or a Study."""
 
 import os
 import pickle
@@ -13,7 +13,7 @@ import pandas as pd
 
 from nglab.datasets import Dataset
 from nglab.study.files import StudyName, read_settings
-from nglab.study.keys import validate
+from nglab.study.settings import validate
 from nglab.study.study import Study
 from nglab.study.typology import Typology
 
@@ -62,12 +62,10 @@ def open_study(
         return study.vary(given)
     settings = read_settings(study, given)
     if decided:
-        marks = {"n_clusters": decided.get("n_clusters", "given") != "given"}
-        marks["cng.spatial_neighbors"] = decided.get("tuned_spatial", False)
-        values = {key: settings.value(key) for key in marks if marks[key]}
-        settings = settings.replace(
-            {"provenance.worked_out": settings.provenance.worked_out | values}
-        )
+        keys = ["n_clusters"] * (decided.get("n_clusters", "given") != "given")
+        keys += ["cng.spatial_neighbors"] * decided.get("tuned_spatial", False)
+        chosen = settings.provenance.worked_out | {key: settings.value(key) for key in keys}
+        settings = settings.replace({"provenance.worked_out": chosen})
     return Study.open(settings)
 
 

@@ -13,8 +13,9 @@ import pandas as pd
 from nglab import algorithms
 from nglab.arrays import Floats, Ints, Mask
 from nglab.datasets import Dataset
+from nglab.study.colors import steady_colors
 from nglab.study.methods import QUADRATIC_LIMIT
-from nglab.study.periods import transitions
+from nglab.study.periods import row_pairs
 from nglab.study.profiles import Profiles, measure_profiles
 from nglab.words import counted, listed, percent
 
@@ -46,8 +47,10 @@ class _MatchedColors:
 
     def __get__(self, result: Any, owner: object = None) -> Any:
         if result is not None and vars(result)["colors"] is None:
-            study, own = result.study, np.arange(result.n_clusters)
-            vars(result)["colors"] = study.matching_colors(result.labels) if study else own
+            colors = np.arange(result.n_clusters)
+            if study := result.study:
+                colors = study.colors_at(steady_colors(result.labels, study.reference_labels()))
+            vars(result)["colors"] = colors
         return result and vars(result)["colors"]
 
     def __set__(self, result: Any, colors: Ints | None) -> None:
@@ -85,7 +88,8 @@ class Result:
     @cached_property
     def profiles(self) -> Profiles:
         """What each cluster is like."""
-        return measure_profiles(self)
+        names = self.names if self.applied else None
+        return measure_profiles(self.data, self.labels, self.n_clusters, names)
 
     @property
     def names(self) -> list[str]:
@@ -116,11 +120,9 @@ class Result:
         if not self.divides:
             return f"puts all {noun}s in one cluster"
         if self.lopsided:
-            return (
-                f"puts {percent(sizes.max() / sizes.sum())} of the {noun}s in one cluster, and "
-                f"only {sizes.sum() - sizes.max():,} in the other"
-                + (f" {self.n_clusters - 1:,}" if self.n_clusters > 2 else "")
-            )
+            share, rest = percent(sizes.max() / sizes.sum()), sizes.sum() - sizes.max()
+            others = f"other {self.n_clusters - 1:,}" if self.n_clusters > 2 else "other"
+            return f"puts {share} of the {noun}s in one cluster, and only {rest:,} in the {others}"
         if self.n_clusters > SCATTERED and (single := int((sizes == 1).sum())) > len(sizes) / 4:
             return f"makes {self.n_clusters:,} clusters, {single:,} of them with a single {noun}"
         return None
@@ -177,7 +179,10 @@ class Result:
 
         The counts are summed over consecutive periods, or else run from `start` to `end`.
         """
-        return transitions(self, start, end)
+        before, after = self.labels[row_pairs(self.data, start, end)].T
+        counts = np.zeros((self.n_clusters, self.n_clusters), int)
+        np.add.at(counts, (before, after), 1)
+        return pd.DataFrame(counts).rename_axis(index="from", columns="to")
 
     def to_frame(self) -> pd.DataFrame:
         """Each row's `cluster`, `name`, `silhouette` and `left_out`, its features and its shape.
@@ -193,9 +198,8 @@ class Result:
         own["silhouette"] = self.silhouette()
         table = pd.DataFrame(own, data.table.index).reindex(data.ids).assign(left_out=data.left_out)
         table = table.join(data.filled_in) if len(data.filled_in) else table
-        table = table.join(
-            data.values.rename(columns={n: f"{n}_" for n in [*table, "geometry", "atypical"]})
-        )
+        taken = [*table, "geometry", "atypical"]
+        table = table.join(data.values.rename(columns={name: f"{name}_" for name in taken}))
         if data.source_geometry is not None:
             table = gpd.GeoDataFrame(table, geometry=data.source_geometry.array)
         if self.atypical is None:
@@ -204,9 +208,8 @@ class Result:
         return table.assign(atypical=table["atypical"].eq(True))  # Also where `where` passed over.
 
     def __repr__(self) -> str:
-        return (
-            f"<{self.title}: {counted(self.n_clusters, 'cluster')} of {counted(len(self.labels))}>"
-        )
+        clusters = counted(self.n_clusters, "cluster")
+        return f"<{self.title}: {clusters} of {counted(len(self.labels))}>"
 
     def _repr_html_(self) -> str:
         from nglab.plotting import result_html  # Late, since plotting builds on this module.
@@ -228,6 +231,11 @@ class Skipped:
 
     def __repr__(self) -> str:
         return f"{self.title} was skipped: {self.reason}."
+
+
+def profiles(result: Result) -> Profiles:
+    """Each cluster's medians, their contrast with all rows, and its name. NaN if it has no rows."""
+    return result.profiles
 
 
 def fitted(results: Iterable[Result | Skipped]) -> list[Result]:

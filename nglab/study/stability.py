@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from sklearn.metrics import adjusted_rand_score
 
-from nglab import algorithms
-from nglab.algorithms import symmetric
+from nglab.algorithms import match_clusters, symmetric
 from nglab.arrays import Floats, Ints
 from nglab.errors import InputError
+from nglab.study.methods import Arguments, Method
 from nglab.study.results import Result
 from nglab.study.study import Study
 from nglab.threads import thread_map
@@ -39,9 +38,8 @@ class Stability:
     @property
     def unstable(self) -> list[int]:
         """The numbers of the clusters below `THRESHOLD`, at the two digits that are shown."""
-        return np.flatnonzero(
-            (self.per_cluster.round(2) < THRESHOLD) & (self.result.sizes > 0)
-        ).tolist()
+        weak = self.per_cluster.round(2) < THRESHOLD
+        return np.flatnonzero(weak & (self.result.sizes > 0)).tolist()
 
     def __repr__(self) -> str:
         title, n = self.result.title, len(self.per_row)
@@ -90,32 +88,28 @@ def stability(study: Study, key: str, n_refits: int = 10) -> Stability:
 
 def _measure(study: Study, result: Result, n_refits: int) -> Stability:
     labels, n = result.labels, len(result.labels)
-    refit = _Refit(study, result)
-    key = refit.method.seed_key(refit.arguments)
-    rng = np.random.default_rng(study.seed_for(f"{key} stability"))
+    method = study.method(result.key)
+    arguments, inputs = method.arguments(study), method.inputs(result.data)
+    if hasattr(result.model, "adjacency_"):  # The neighbors together with the bridges it added.
+        inputs["adjacency"] = result.model.adjacency_
+    rng = np.random.default_rng(study.seed_for(f"{method.seed_key(arguments)} stability"))
     n_parts = int(np.clip(-(-n // MOST_SAMPLED), 2, n_refits))
     # Each shuffle is dealt out whole, so that every row is sampled, and about equally often.
     shuffles = [rng.permutation(n) for _ in range(0, n_refits, n_parts)]
     samples = [np.sort(part) for rows in shuffles for part in np.array_split(rows, n_parts)]
     jobs = list(zip(samples, rng.integers(2**32, size=n_refits).tolist(), strict=False))
-    outcomes = thread_map(lambda job: refit.labels(*job), jobs)
+    outcomes = thread_map(lambda job: _refit(method, arguments, result.data.X, inputs, *job), jobs)
 
     rand, jaccard, firm = [], [], []
     for (rows, _), outcome in zip(jobs, outcomes, strict=True):
         other = np.zeros(n, np.intp) if outcome is None else outcome
         rand.append(adjusted_rand_score(labels[rows], other[rows]))
         jaccard.append(best_jaccard(labels[rows], other[rows], result.n_clusters))
-        kept = algorithms.match_clusters(other, labels)[other] == labels
+        kept = match_clusters(other, labels)[other] == labels
         firm.append(np.where(other >= 0, kept, np.nan))
-    return Stability(
-        result,
-        float(np.mean(rand)),
-        np.mean(jaccard, axis=0),
-        np.nanmean(firm, axis=0),
-        n_refits,
-        n // n_parts,
-        sum(outcome is None for outcome in outcomes),
-    )
+    per_cluster, per_row = np.mean(jaccard, axis=0), np.nanmean(firm, axis=0)
+    overall, n_failed = float(np.mean(rand)), sum(outcome is None for outcome in outcomes)
+    return Stability(result, overall, per_cluster, per_row, n_refits, n // n_parts, n_failed)
 
 
 def stability_table(stabilities: Iterable[Stability]) -> pd.DataFrame:
@@ -148,47 +142,30 @@ def best_jaccard(labels: Ints, other: Ints, n_clusters: int) -> Floats:
     return best
 
 
-class _Refit:
-    """A result's method and settings, ready to be fitted to samples of its rows."""
+def _refit(
+    method: Method, arguments: Arguments, X: Floats, inputs: Arguments, rows: Ints, seed: int
+) -> Ints | None:
+    """Every row's cluster by a fit to `rows`; -1 where the method cannot tell. None if it fails.
 
-    def __init__(self, study: Study, result: Result) -> None:
-        self.method, self.data = study.method(result.key), result.data
-        self.arguments, self.inputs = self.method.arguments(study), self.method.inputs(self.data)
-        if hasattr(result.model, "adjacency_"):  # The neighbors together with the bridges it added.
-            self.inputs["adjacency"] = result.model.adjacency_
-
-    def labels(self, rows: Ints, seed: int) -> Ints | None:
-        """Every row's cluster, or -1 where the method cannot tell. None if the fit fails."""
-        X = self.data.X[rows]
-        arguments = self.method.for_sample(self.arguments, X, len(self.data.X))
-        if "adjacency" in self.inputs:
-            source, inputs = self._thinned_map(rows)
-        else:
-            source = np.full(len(self.data.X), -1)
-            source[rows] = np.arange(len(rows))
-            inputs = {name: values[rows] for name, values in self.inputs.items()}
-        try:
-            model = self.method.build(arguments, seed).fit(X, **inputs)
-        except ValueError:
-            return None
-        if hasattr(model, "predict"):
-            return np.asarray(model.predict(self.data.X, **self.inputs))
-        return np.where(source >= 0, model.labels_[source], -1)
-
-    def _thinned_map(self, rows: Ints) -> tuple[Ints, dict[str, Any]]:
-        """Each row's stand-in among `rows`, and the neighbors and sizes of the stand-ins.
-
-        A row outside the sample leaves its ground and its size to the sampled row that is the
-        fewest borders away. So the map has no holes, and smoothness and a minimum size keep their
-        meaning. An island that has no sampled row is left out.
-        """
-        adjacency = self.inputs["adjacency"]
+    Where neighbors count, a row outside the sample leaves its ground and its size to the sampled
+    row that is the fewest borders away. So the map has no holes, and smoothness and a minimum size
+    keep their meaning. An island that has no sampled row is left out.
+    """
+    sampled = {name: np.asarray(x)[rows] for name, x in inputs.items() if name != "adjacency"}
+    if (adjacency := inputs.get("adjacency")) is None:
+        source = np.full(len(X), -1)  # For each row, the position in `rows` that stands for it.
+        source[rows] = np.arange(len(rows))
+    else:
         nearest = dijkstra(adjacency, indices=rows, min_only=True, return_predecessors=True)[2]
         source = np.searchsorted(rows, nearest)  # 0 for a whole such island, so it links no rows.
-        thinned = symmetric(source[np.column_stack(adjacency.nonzero())], len(rows))
-        if self.method.purpose != "regions":
-            return source, {"adjacency": thinned, "coords": self.inputs["coords"][rows]}
-        return source, {
-            "adjacency": thinned,
-            "sizes": np.bincount(source, self.inputs.get("sizes")),
-        }
+        if method.purpose == "regions":
+            sampled = {"sizes": np.bincount(source, inputs.get("sizes"))}
+        sampled["adjacency"] = symmetric(source[np.column_stack(adjacency.nonzero())], len(rows))
+    model = method.build(method.for_sample(arguments, sample := X[rows], len(X)), seed)
+    try:
+        model.fit(sample, **sampled)
+    except ValueError:
+        return None
+    if hasattr(model, "predict"):
+        return np.asarray(model.predict(X, **inputs))
+    return np.where(source >= 0, model.labels_[source], -1)

@@ -1,11 +1,9 @@
 """A study: its settings, its data, and the methods fitted to it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 from zlib import crc32
 
 import numpy as np
@@ -13,13 +11,11 @@ import numpy as np
 from nglab import algorithms
 from nglab.datasets import Dataset, prepare
 from nglab.errors import InputError, suggest
-from nglab.study.colors import PALETTE, steady_colors
+from nglab.study.colors import PALETTE
 from nglab.study.count import MOST, Count, working_count
-from nglab.study.files import with_recipe
-from nglab.study.keys import override
 from nglab.study.methods import METHODS, Method
 from nglab.study.results import Result, Skipped, fitted, measure_silhouettes
-from nglab.study.settings import Settings
+from nglab.study.settings import Settings, override
 from nglab.study.typology import parse_typology
 from nglab.threads import thread_map
 from nglab.words import html_block, listed
@@ -34,7 +30,7 @@ class Study:
     """
 
     def __init__(self, settings: Settings, data: Dataset, applied: Result | None = None) -> None:
-        self.settings = with_recipe(settings, data.recipe)
+        self.settings = settings.replace(dict(data.recipe))  # With the guesses filled in.
         self.data, self.typology = data, applied.applied if applied else None
         self.applied = applied and replace(applied, study=self)  # As the typology labels the rows.
         self.cache: dict[Any, Any] = {}  # Results and stabilities, by what was asked for.
@@ -50,7 +46,7 @@ class Study:
             )
 
     @classmethod
-    def open(cls, settings: Settings, earlier: Dataset | None = None) -> Study:
+    def open(cls, settings: Settings, earlier: Dataset | None = None) -> Self:
         """Prepare the data of some settings, reusing what it shares with an `earlier` Dataset."""
         settings = settings.loaded()
         if not (settings.typology and settings.typology.snapshot):
@@ -63,12 +59,12 @@ class Study:
         """The study's title, or else the name of its data."""
         return self.settings.title or self.settings.data.name
 
-    def vary(self, changes: Mapping[str, Any]) -> Study:
+    def vary(self, changes: Mapping[str, Any]) -> "Study":
         """This study with some dotted keys changed, on the same snapshot of its inputs."""
         settings = override(self.settings, changes)
         if settings == self.settings:
             return self
-        same_data = with_recipe(settings, self.data.recipe) == settings
+        same_data = settings.replace(dict(self.data.recipe)) == settings
         if not same_data or settings.typology != self.settings.typology:
             return Study.open(settings, self.data)
         other = Study(settings, self.data, self.applied)
@@ -121,13 +117,12 @@ class Study:
 
         def trial(value: int) -> Result | None:
             try:
-                return self._fit(self.method("cng", spatial_neighbors=value)).retitled(
-                    f"CNG, l = {value}"
-                )
+                result = self._fit(self.method("cng", spatial_neighbors=value))
             except InputError:  # Too few distinct locations for k clusters with so small an l.
                 if value == self.k:
                     raise
                 return None
+            return result.retitled(f"CNG, l = {value}")
 
         fits = zip(values, thread_map(trial, values), strict=True)
         return {value: fit for value, fit in fits if fit}
@@ -190,10 +185,6 @@ class Study:
         results = fitted(self.fit_all())
         return [result for result in results if not result.flaw] or results[:1]
 
-    def matching_colors(self, labels: np.ndarray) -> np.ndarray:
-        """Each cluster's color: that of the most similar one in the typology or in k-means."""
-        return self.colors_at(steady_colors(labels, self.reference_labels()))
-
     def reference_labels(self) -> np.ndarray:
         """The labels whose numbers are places in the palette: the typology's, or else k-means'."""
         return (self.applied or self._fit(self.method("kmeans"))).labels
@@ -206,14 +197,11 @@ class Study:
         return np.array(palette, object)[places % len(palette)]
 
     def _fit(self, method: Method) -> Result:
-        if (stated := repr(method)) not in self.cache:  # Even working out the arguments takes time.
-            self.cache[stated] = self._fit_once(method)
-        return self.cache[stated]
-
-    def _fit_once(self, method: Method) -> Result:
+        if (stated := repr(method)) in self.cache:  # Even working out the arguments takes time.
+            return self.cache[stated]
         arguments = {name: x for name, x in method.arguments(self).items() if x is not None}
         # Settings that differ can come to the same fit, as "auto" and the value that it stands for.
-        if (asked := repr([method.key, method.model_dump() | arguments])) not in self.cache:
+        if (meant := repr([method.key, method.model_dump() | arguments])) not in self.cache:
             model = method.build(arguments, self.seed_for(method.seed_key(arguments)))
             inputs = method.inputs(self.data)
             try:
@@ -221,15 +209,13 @@ class Study:
             except ValueError as error:  # Estimators refuse only what the settings asked of them.
                 raise InputError(f"{method.key}: {error}") from error
             result = Result(method.key, method.title, self.data, labels, model=model, study=self)
-            self.cache[asked] = result
-        return self.cache[asked]
+            self.cache[meant] = result
+        return self.cache.setdefault(stated, self.cache[meant])
 
     def __repr__(self) -> str:
-        rows, features = len(self.data.X), len(self.data.features)
-        return (
-            f"{self.title}\n{rows:,} rows used and {len(self.data.left_out):,} left out; "
-            f"{features} features; seed {self.settings.seed}.\n{self.count}"
-        )
+        rows = f"{len(self.data.X):,} rows used and {len(self.data.left_out):,} left out"
+        features, seed = len(self.data.features), self.settings.seed
+        return f"{self.title}\n{rows}; {features} features; seed {seed}.\n{self.count}"
 
     def _repr_html_(self) -> str:
         features = f"Features: {listed(self.data.features, 30)}."

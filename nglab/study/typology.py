@@ -111,19 +111,19 @@ class Typology(Table):
         if (key := result.key) not in METHODS:
             raise InputError(f'A typology needs one of nglab\'s methods, and "{key}" is none.')
         stated = {name: getattr(model, name, None) for name in METHODS[key].model_fields}
+        method = METHODS[key](**{name: x for name, x in stated.items() if x is not None})
         derived, nearest = data.definitions()
         fitted: dict[str, Any] = {
             "method": key,
             "automatic_names": [crc32(name.encode()) for name in result.names],
-            "settings": METHODS[key](**{n: x for n, x in stated.items() if x is not None}),
+            "settings": method.model_dump(mode="json", exclude_none=True),
             "size": recipe.data.size if recipe.data.size in data.inputs else "",
             "prepare": recipe.prepare.only(data.features),
             "preparation": data.preparation,
-            "experience": Experience.of(result),
+            "experience": Experience.of(data, result.labels),
         }
-        fitted["settings"] = fitted["settings"].model_dump(mode="json", exclude_none=True)
         if getattr(model, "kept", None):
-            crs = data.geometry.crs if METHODS[key].needs and data.geometry is not None else None
+            crs = data.geometry.crs if method.needs and data.geometry is not None else None
             fitted |= {"holds": "model", "model": model.state(), "plane": crs and crs.srs}
         else:
             members = [list(data.table.index[result.labels == j]) for j in range(result.n_clusters)]
@@ -182,14 +182,15 @@ class Typology(Table):
         whole = None
         if among := settings.value("typology.among"):
             whole = self.label(settings.replace({"data.where": among, "typology.among": None}))
-        preparation = whole.data.preparation if whole else self.fitted.preparation
+        method, colors = self.method, np.array([cluster.color for cluster in self.clusters], object)
         try:
-            data = self._prepare(settings, earlier, preparation)
-            labels = self._predict(data)
+            steps = whole.data.preparation if whole else self.fitted.preparation
+            labels = self._predict(data := self._prepare(settings, earlier, steps))
             if whole:
                 rows = whole.data.table.index.get_indexer(data.table.index)
                 labels = np.where(rows >= 0, whole.labels[rows], labels)
-            atypical = self.fitted.experience.exceeded_by(data, labels)
+            result = Result(method.key, method.title, data, labels, colors, applied=self)
+            result.atypical = self.fitted.experience.exceeded_by(data, labels)
         except InputError as error:
             hint = " It measures distances, so give [services] too." * bool(self.nearest)
             message = f"The typology cannot be applied. {error}{hint * (not settings.services)}"
@@ -197,10 +198,7 @@ class Typology(Table):
         except (LookupError, TypeError, ValueError, ProjError) as error:
             message = f"The typology cannot be applied, and may be damaged ({error!r})."
             raise InputError(f"{message} Save it again.") from error
-        method, colors = self.method, np.array([x.color for x in self.clusters], object)
-        return Result(
-            method.key, method.title, data, labels, colors, applied=self, atypical=atypical
-        )
+        return result
 
     def _prepare(self, settings: Settings, earlier: Dataset | None, steps: Preparation) -> Dataset:
         fitted, own = self.fitted, settings.prepare
@@ -284,14 +282,15 @@ def parse_typology(file: Snapshot) -> Typology:
 
 
 def _validated(values: dict[str, Any], name: str) -> Typology:
+    """The typology that these values describe, or an InputError that calls it by `name`."""
     try:
         typology = Typology.model_validate(values)
-        METHODS.get(typology.fitted.method, dict)(**typology.fitted.settings)
+        if (key := typology.fitted.method) not in METHODS:
+            raise InputError(f'{name} needs the method "{key}" of a later nglab.')
+        METHODS[key].model_validate(typology.fitted.settings)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, x['loc']))}: {x['msg']}" for x in error.errors()[:3])
         raise InputError(f"{name} cannot be used. {'. '.join(faults)}.") from None
-    if typology.fitted.method not in METHODS:
-        raise InputError(f'{name} needs the method "{typology.fitted.method}" of a later nglab.')
     typology.clusters.sort(key=lambda cluster: cluster.number)
     if [x.number for x in typology.clusters] != [*range(k := len(typology.fitted.automatic_names))]:
         raise InputError(f"{name} must list each of its clusters once, numbered 0 to {k - 1}.")

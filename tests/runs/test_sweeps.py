@@ -31,6 +31,13 @@ def test_a_methods_key_chooses_that_method(town, tmp_path):
     assert rows.to_numpy().tolist() == [["som", "[3,3]", 3, 0], ["som", "[4,2]", 3, 0]]
 
 
+def test_a_grid_of_typologies_applies_each(town, tmp_path):
+    results = [nglab.open_study(town, n_clusters=k).fit("kmeans") for k in (2, 4)]
+    files = [x.typology().save(tmp_path / f"{x.n_clusters}.toml") for x in results]
+    file = sweep(town, {"method": "kmeans", "typology.path": files}, tmp_path / "a.csv")
+    assert pd.read_csv(file)["n_clusters_found"].tolist() == [2, 4]
+
+
 def test_skipped_and_failed_fits_keep_their_rows(town, tmp_path):
     gpd.read_parquet(town)[["code", "income", "age"]].to_csv(tmp_path / "t.csv", index=False)
     grid = {"method": "kmeans,cng", "n_clusters": "3,500"}

@@ -15,6 +15,7 @@ import nglab
 from nglab.bundled import NOTEBOOKS
 from nglab.report.chapters import tags
 from nglab.runs import run_batch
+from nglab.study.opening import same_types_in_parts
 from tests.report.town import HOSTILE, QUICK, make_series, make_town, text
 
 
@@ -94,6 +95,18 @@ def test_a_type_that_depends_on_other_rows_does_not_depend_on_by(town, tiny, tmp
         assert pd.read_csv(home / side / "labels.csv")[key].fillna(-1).tolist() == list(expected)
         again = nglab.open_study(home / side / "study.toml").fit(key)
         assert again.labels.tolist() == list(expected[expected >= 0])
+
+
+def test_a_group_takes_the_guesses_of_the_whole(town):
+    """Only the east has a column that could be its ID, and the whole numbers its rows."""
+    town = gpd.read_parquet(town)[["income", "age", "geometry"]]
+    town["side"] = np.where(town.centroid.x < 150_200, "west", "east")
+    town["plot_id"] = ("P" + town.index.astype(str)).where(town["side"] == "east", "P0")
+    typology = nglab.open_study(town, n_clusters=3).fit("spatial_kmeans").typology()
+    whole, east = nglab.open_study(town, typology=typology), {"data.where": "side == 'east'"}
+    alone = nglab.load(town, typology=typology, changes=east)
+    part = nglab.load(town, typology=typology, changes=east | same_types_in_parts(whole))
+    assert set(part.ids) <= set(whole.data.ids) and not set(alone.ids) & set(whole.data.ids)
 
 
 def test_a_batch_is_refused_if_the_typology_does_not_fit_the_whole(town, tiny, tmp_path):
