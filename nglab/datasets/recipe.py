@@ -9,8 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import pandas as pd
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, model_validator
 
-from nglab.datasets.read.frames import column_name, snapshot_of_frame
-from nglab.datasets.read.snapshot import Snapshot
+from nglab.datasets.read.snapshot import Snapshot, column_name, snapshot_of_frame
 
 USUAL_LIMIT = 3.0  # Standard deviations.
 MOST_LOST = 0.2  # The share of the rows that one column may cost.

@@ -1,16 +1,17 @@
-"""Cautions about where the rows lie: on top of each other, far off, or out of touch."""
+"""Cautions about where the rows lie: at the same spot, far from the rest, or without neighbors."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from pyproj import CRS
+from pyproj import CRS, Proj
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from nglab.arrays import Floats
 from nglab.datasets.audit import Finding
-from nglab.datasets.geometry.plane import distortion
+from nglab.datasets.geometry.locating import WGS84
+from nglab.datasets.geometry.plane import transform
 from nglab.words import counted, quoted
 
 
@@ -40,8 +41,12 @@ def check_places(
             yield Finding("caution", "islands", text)
 
     # Within 1,000 km of the plane's center, the error is at most 0.31%.
-    wide = np.hypot(*coords.T).max() > 1e6
-    if plane is not None and wide and (error := distortion(coords, plane)) > 0.01:
+    if plane is None or (radii := np.hypot(*coords.T)).max() <= 1e6:
+        return
+    # Tissot's indicatrix gives the largest stretch of a short distance, at a sample of the rows.
+    some = np.vstack([coords[radii.argmax()], coords[:: len(coords) // 500 + 1]])
+    scales = Proj(plane).get_factors(*transform(some, plane, WGS84).T).tissot_semimajor
+    if (error := np.max(scales, initial=1, where=np.isfinite(scales)) - 1) > 0.01:
         text = (
             f"The area is too wide for a flat map: distances between rows are off by up to about "
             f"{error:.0%}. Areas and distances to services are not affected."

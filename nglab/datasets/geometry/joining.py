@@ -92,7 +92,7 @@ def join(table: Sheet, rows: Ints, recipe: Recipe) -> tuple[gpd.GeoSeries, Mask]
     A guessed `table.id_column` is replaced by codes or names that match better.
     """
     assert recipe.boundaries is not None
-    table.share_record(shapes := read(recipe.boundaries, "boundaries"))
+    shapes = read(recipe.boundaries, "boundaries", main=table)
     our, their = _guess_keys(table, rows, shapes, recipe)
     table.id_column = our
     shapes.choose(id=their)

@@ -8,7 +8,7 @@ from threading import RLock
 import geopandas as gpd
 import numpy as np
 import shapely
-from pyproj import CRS, Geod, Proj, Transformer, network
+from pyproj import CRS, Geod, Transformer, network
 
 from nglab.arrays import Floats
 from nglab.datasets.geometry.locating import WGS84, Shapes, directions
@@ -94,10 +94,3 @@ def _choose_plane(lonlat: Floats) -> CRS:
     x, y, z = middle
     lon, lat = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
     return CRS(f"+proj=laea +lon_0={lon:.9f} +lat_0={lat:.9f} +datum=WGS84")
-
-
-def distortion(centers: Floats, plane: CRS) -> float:
-    """The largest relative error of a short distance at any of the rows, by Tissot's indicatrix."""
-    some = np.vstack([centers[np.hypot(*centers.T).argmax()], centers[:: len(centers) // 500 + 1]])
-    scales = Proj(plane).get_factors(*transform(some, plane, WGS84).T).tissot_semimajor
-    return float(np.max(scales, initial=1, where=np.isfinite(scales)) - 1)

@@ -29,7 +29,7 @@ def measure_access(
     Findings and choices go to the record of `table`.
     """
     assert recipe.services is not None
-    table.share_record(sheet := read(recipe.services, "services"))
+    sheet = read(recipe.services, "services", main=table)
     default = NO_CRS if their_crs is None else their_crs.to_string()
     located = locate(sheet, np.arange(len(sheet)), recipe, default)
     if located is None or located.isna().all():

@@ -7,7 +7,6 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from itertools import islice
@@ -26,10 +25,9 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from nglab.datasets.columns.axes import split_location
 from nglab.datasets.read import gis, layout, snapshot
-from nglab.datasets.read.frames import snapshot_of_frame, storable
-from nglab.datasets.read.numbers import EXACT, looks_like_number
+from nglab.datasets.read.numbers import EXACT, looks_like_number, matches
 from nglab.datasets.read.sheet import Sheet, check_size, match_name
-from nglab.datasets.read.snapshot import MAX_BYTES, Snapshot, check_bytes, parts_of
+from nglab.datasets.read.snapshot import MAX_BYTES, Snapshot, check_bytes, parts_of, storable
 from nglab.datasets.recipe import Source
 from nglab.errors import InputError
 from nglab.words import quoted
@@ -43,10 +41,15 @@ _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, LookupError, StructError
 _detect = partial(chardet.detect, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MAX_BYTES)
 
 
-def read(source: Source, key: str, wanted: Wanted = None) -> Sheet:
-    """The table in the input that the study's table `key` names."""
+def read(source: Source, key: str, wanted: Wanted = None, main: Sheet | None = None) -> Sheet:
+    """The table in the input that the study's table `key` names.
+
+    Boundaries and services keep their findings and choices with those of the `main` table.
+    """
     assert source.snapshot is not None
     sheet = Sheet(source.name, key, source.decimal, source.missing_values)
+    if main is not None:
+        sheet.findings, sheet.choices = main.findings, main.choices
     _fill(sheet, source.snapshot, source, wanted)
     if not len(sheet):
         raise InputError(f"{sheet.name} has no rows.")
@@ -113,9 +116,8 @@ def _read_archive(sheet: Sheet, file: Snapshot, source: Source, wanted: Wanted) 
 
 def _read_gzip(sheet: Sheet, file: Snapshot, source: Source, wanted: Wanted) -> None:
     """Unpack a file, after a pass that only measures it. It is text unless its name says else."""
-    check_bytes(
-        file.name, gzip.GzipFile(fileobj=BytesIO(file.content)).seek(snapshot.MAX_BYTES + 1)
-    )
+    size = gzip.GzipFile(fileobj=BytesIO(file.content)).seek(snapshot.MAX_BYTES + 1)
+    check_bytes(file.name, size)
     suffix = Path(Path(file.name).stem).suffix.lower()
     suffix = suffix if suffix in _SUFFIXES.keys() - {".gz", ".zip", ".kmz"} else ".csv"
     _fill(sheet, Snapshot(file.name, {suffix: gzip.decompress(file.content)}), source, wanted)
@@ -158,7 +160,7 @@ def _read_workbook(sheet: Sheet, file: Snapshot, source: Source, wanted: Wanted)
         names, layer = book.sheet_names, source.layer
         candidates = [name for name in names if layer is None or match_name(layer, names) == name]
         pages = {name: book.get_sheet_by_name(name) for name in candidates}
-    # A page of notes or a small summary is no rival to the data.
+    # Sheets with under a fifth as many numbers as the fullest are notes or summaries.
     weights = {
         name: sum(looks_like_number(str(c)) for row in page.to_python(nrows=100) for c in row)
         for name, page in pages.items()
@@ -204,13 +206,29 @@ def _read_parquet(sheet: Sheet, file: Snapshot, source: Source, wanted: Wanted) 
     names = [name for name in schema.names if name not in geo.get("columns", ())]
     table = parquet.read(_columns_to_read(file, names, rows, wanted))
     if geo:
-        gis.check_wkb(file.name, parquet.read([primary := geo["primary_column"]])[0])
+        _check_nesting(file.name, parquet.read([primary := geo["primary_column"]])[0])
         frame = gpd.read_parquet(BytesIO(file.content), columns=[primary])
         sheet.shapes = frame.geometry.reset_index(drop=True)
     _fill_typed(sheet, schema.names, table, rows)
     sheet.index_columns = file.index_columns
     if file.index is not None and file.index.inferred_type == "integer" and file.index.is_unique:
         sheet.row_numbers = file.index.to_numpy()  # So that `frame.loc` finds the row of a message.
+
+
+def _check_nesting(name: str, shapes: pa.ChunkedArray) -> None:
+    """Refuse WKB so deeply nested that GEOS, which parses by recursion, would crash.
+
+    GDAL's parser has a limit, so it tries first: all but points, lines and polygons, which cannot
+    nest. What it writes is thrown away.
+    """
+    if "binary" not in str(shapes.type):  # GeoArrow's own encodings have a fixed depth.
+        return
+    nested = shapes.filter(~matches(shapes, r"^\x01[\x01-\x03]\x00")).to_numpy()
+    scratch = {"driver": "FlatGeobuf", "geometry_type": "Unknown", "SPATIAL_INDEX": "NO"}
+    try:
+        pyogrio.raw.write(BytesIO(), nested, [], [], crs="EPSG:4326", **scratch)
+    except pyogrio.errors.GeometryError:
+        raise InputError(f"{name}: a shape is damaged or nested over 32 deep, the limit.") from None
 
 
 def _read_with_pandas(sheet: Sheet, file: Snapshot, source: Source, wanted: Wanted) -> None:
@@ -221,7 +239,8 @@ def _read_with_pandas(sheet: Sheet, file: Snapshot, source: Source, wanted: Want
         frame = pd.DataFrame(json.loads(file.content))
     else:
         frame = pd.DataFrame(json.loads(line) for line in file.content.splitlines() if line.strip())
-    _read_parquet(sheet, replace(snapshot_of_frame(frame, file.name), index=None), source, wanted)
+    _read_parquet(sheet, snapshot.snapshot_of_frame(frame, file.name), source, wanted)
+    sheet.row_numbers = np.arange(1, len(frame) + 1)  # The frame's index is not the user's.
 
 
 def _read_gis(sheet: Sheet, file: Snapshot, source: Source, wanted: Wanted) -> None:

@@ -9,15 +9,12 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
 
-import pyarrow as pa
 import pyogrio
 
-from nglab.datasets.read.numbers import matches
 from nglab.datasets.read.snapshot import Snapshot
 from nglab.errors import InputError
 
@@ -75,22 +72,6 @@ def opened(file: Snapshot) -> Iterator[str]:
             yield f"{driver}{stem}{file.suffix}"
         finally:
             pyogrio.set_gdal_config_options(before)
-
-
-def check_wkb(name: str, shapes: pa.ChunkedArray) -> None:
-    """Refuse WKB so deeply nested that GEOS, which parses by recursion, would crash.
-
-    GDAL's parser has a limit, so it tries first: all but points, lines and polygons, which cannot
-    nest. What it writes is thrown away.
-    """
-    if "binary" not in str(shapes.type):  # GeoArrow's own encodings have a fixed depth.
-        return
-    nested = shapes.filter(~matches(shapes, r"^\x01[\x01-\x03]\x00")).to_numpy()
-    scratch = {"driver": "FlatGeobuf", "geometry_type": "Unknown", "SPATIAL_INDEX": "NO"}
-    try:
-        pyogrio.raw.write(BytesIO(), nested, [], [], crs="EPSG:4326", **scratch)
-    except pyogrio.errors.GeometryError:
-        raise InputError(f"{name}: a shape is damaged or nested over 32 deep, the limit.") from None
 
 
 def own_key(file: Snapshot, key: str, ids: list[int]) -> str:

@@ -100,10 +100,9 @@ def clean_cells(cells: pa.Array) -> pa.Array:
 def fill_sheet(sheet: Sheet, rows: Iterator[Row], header_row: int | None) -> None:
     """Give an empty sheet the table in these rows, without its titles and notes."""
     head = [[cell.strip() for cell in row] for row in islice(rows, HEAD + (header_row or 0))]
-    if not any(map(any, head[max(header_row or 0, 1) - 1 :][: 1 if header_row else None])):
-        raise InputError(
-            f"{sheet.name} is empty" + f" in row {header_row}" * bool(header_row) + "."
-        )
+    if not any(map(any, head[header_row - 1 : header_row] if header_row else head)):
+        where = f" in row {header_row}" if header_row else ""
+        raise InputError(f"{sheet.name} is empty{where}.")
     if header_row == 0:
         header, start = [f"column {j + 1}" for j in range(max(map(len, head)))], 0
     else:

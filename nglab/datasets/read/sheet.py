@@ -138,12 +138,6 @@ class Sheet:
         """Record the values that some of this input's settings were given."""
         self.choices |= {f"{self.key}.{name}": value for name, value in settings.items()}
 
-    def share_record(self, other: "Sheet") -> None:
-        """Keep the findings and choices of another input, past and future, with this one's."""
-        self.findings += other.findings
-        self.choices |= other.choices
-        other.findings, other.choices = self.findings, self.choices
-
     def find(self, name: str, key: str) -> str:
         """The column that the study's `key` means by `name`. An empty name stays empty."""
         if (found := name and match_name(name, self.columns)) is not None:

@@ -54,8 +54,6 @@ class Periods:
 
 def side_by_side(graphs: Sequence[csr_array], parts: list[Ints]) -> csr_array:
     """One graph of all rows, from a graph for each part of them."""
-    if len(graphs) == 1:
-        return graphs[0]
     order = np.concatenate(parts).argsort()
     return csr_array(block_diag(graphs, "csr"))[order][:, order].sorted_indices()
 
@@ -65,10 +63,16 @@ def _in_order(names: list[str]) -> list[str]:
 
     >>> _in_order(["Q1 2021", "Q4 2020", "Q2 2020"]), _in_order(["before", "after"])
     (['Q2 2020', 'Q4 2020', 'Q1 2021'], ['before', 'after'])
+
+    Dates have their day first if one of them shows it:
+
+    >>> _in_order(["28/02/2020", "31/01/2020"]), _in_order(["02/01/2020", "01/31/2020"])
+    (['31/01/2020', '28/02/2020'], ['01/31/2020', '02/01/2020'])
     """
+    day_first = any(re.fullmatch(r"(1[3-9]|[23]\d)\D\d\d?\D\d{4}", name) for name in names)
 
     def numbers(name: str) -> list[float]:
-        found = re.findall(r"^-?\d+(?:\.\d+)?$|\d+", name)
+        found = re.findall(r"^-?\d+(?:\.\d+)?$|\d+", name)[:: -1 if day_first else 1]
         return [float(x) for x in sorted(found, key=lambda x: len(x) != 4)]
 
     return sorted(names, key=numbers) if all(map(numbers, names)) else names

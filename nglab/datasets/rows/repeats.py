@@ -73,7 +73,7 @@ def reshape(sheet: Sheet, rows: Ints, spec: Data) -> Sheet:
         return sheet
     varied = [n for n in amounts if groups.varies(n, place, *dated) and not counts_rows(sheet, n)]
     if {*named}.isdisjoint(dimensions):
-        # No name says so, and so the shape must: one column of values, or a grid that is filled.
+        # No name marks a dimension, so require one column of values, or a nearly full grid.
         grid = groups.n_rows >= 0.75 * groups.count(place) * groups.count(*dimensions)
         if _are_parts(sheet, groups, place, others) or not (grid or len(varied) == 1):
             return sheet
