@@ -210,6 +210,7 @@ class Dataset:
         return table.set_axis(snapshot.index)
 
     def _treatment(self, name: str) -> str:
+        """The steps that prepare a feature, in a few words; "" for any other column."""
         if (step := self.preparation.steps.get(name)) is None:
             return ""
         words = step.describe(self.recipe.prepare.scale)

@@ -43,8 +43,7 @@ def choose_features(
     """
     recipe = _spelled_as_columns(variables, recipe)
     roles, spec, sheet = _first_roles(variables, recipe, places), recipe.data, variables.sheet
-    features = [name for name, role in roles.items() if role.kind == "feature"]
-    features = features if spec.features is None else spec.features
+    features = spec.features or [name for name, role in roles.items() if role.kind == "feature"]
     check_size(sheet.name, len(variables.rows), len(features))
     size, per, repeats = ("", {}, []) if settled else _find_counts(variables, recipe, roles)
     stated, cautions = recipe.prepare.denominators, []
@@ -58,6 +57,7 @@ def choose_features(
         recipe = recipe.with_choices(choices)
     elif not recipe.is_worked_out("data.features"):
         counts = {name: per[name] for name in features if name in per and name not in stated}
+        # Advice is due where a quarter of the features measure size.
         if 4 * (len(counts) + len({*repeats} & {*features})) >= len(features) and counts:
             text = (
                 f'These features are counts that grow with "{size}", so the clusters will largely '

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from nglab.datasets.audit import CHANGED_DATA, LEVELS, TOTAL, UNKNOWN, Audit, Finding
-from nglab.datasets.columns.screening import is_constant
+from nglab.datasets.columns.screening import CONSTANT, is_constant
 from nglab.datasets.columns.variables import Variables
 from nglab.datasets.dataset import Dataset
 from nglab.datasets.features import Role, choose_features, describe_roles
@@ -41,6 +41,8 @@ def prepare(
     sheet, variables = source.sheet, source.variables()
     if len(source.rows) < 2 and not fitted:
         raise InputError(f"{sheet.name} leaves 1 row to cluster, and at least 2 are needed.")
+
+    # The features, and the rows that have values in them.
     guessed = recipe.data.features is None
     recipe, roles, cautions = choose_features(variables, recipe, source.places, bool(fitted))
     features, per = recipe.data.features or [], recipe.prepare.denominators
@@ -48,13 +50,14 @@ def prepare(
     if known is not None:
         excluded = excluded | {UNKNOWN: ~source.row_ids.isin(known)}
     excluded, used = exclude_gaps(variables, recipe, excluded, bool(fitted))
-    exclusions = {TOTAL: source.total_ids} if len(source.total_ids) else {}
+    exclusions = {TOTAL: source.ids[source.is_total]} if source.is_total.any() else {}
     exclusions |= {reason: source.row_ids[rows] for reason, rows in excluded.items()}
     needed = dict.fromkeys([*features, *(per[name] for name in features if name in per)])
     inputs = pd.DataFrame({name: variables.column(name)[used] for name in needed})
     inputs = inputs.assign(**{period: source.periods.of(source.rows[used])}) if period else inputs
     inputs.index = source.row_ids[used]
 
+    # The preparation, and the matrix.
     if fitted:
         fitted = fitted.renamed(lambda name: variables.find(name, "data.features"))
         for name in (name for name, step in fitted.steps.items() if isinstance(step, Scaler)):
@@ -65,7 +68,7 @@ def prepare(
         if constant := [name for name in features if _is_constant(inputs, name, per.get(name))]:
             if constant == features:
                 raise InputError(f"{sheet.name}: all rows are the same in {quoted(features)}.")
-            roles |= dict.fromkeys(constant, Role("unused", "the value is the same in every row"))
+            roles |= dict.fromkeys(constant, Role("unused", CONSTANT))
             features = [name for name in features if name not in constant]
         recipe = choose_preparation(inputs, features, recipe) if guessed else recipe
         preparation = Preparation.fit(inputs, features, recipe.prepare, period)
@@ -73,10 +76,11 @@ def prepare(
     X.flags.writeable = False
     filled = pd.DataFrame({n: inputs[[n, per.get(n, n)]].isna().any(axis=1) for n in features})
 
-    shown = source.ids.to_series()  # What the audit calls each row.
+    # The audit. `shown` is what it calls each row.
+    shown = source.ids.to_series()
     if source.names is not None and not sheet.id_column:  # A row's number alone tells nothing.
         shown += ": " + source.names
-    in_use = shown[inputs.index]
+    in_use = shown[~source.is_total][used]
     findings = [*sheet.findings, *describe_roles(roles, recipe), *cautions]
     findings += [*_describe_cells(variables, filled), *_describe_features(preparation, recipe)]
     findings += [] if fitted else check_features(table, X, recipe.prepare, pd.Index(in_use))
@@ -162,6 +166,7 @@ def _describe_features(preparation: Preparation, recipe: Recipe) -> Iterator[Fin
 
 
 def _is_constant(inputs: pd.DataFrame, name: str, per: str | None) -> bool:
+    """Whether a feature has one value in all rows: as a rate, if it is `per` another column."""
     if inputs[name].dtype.kind != "f":
         return inputs[name].nunique() < 2
     return is_constant((inputs[name] / inputs[per] if per else inputs[name]).to_numpy())

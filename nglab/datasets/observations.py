@@ -29,7 +29,7 @@ class Observations:
 
     Every array follows `rows`, the positions in `sheet` that pass `where` and are no totals, and
     `row_ids` has their IDs. Totals keep their place in tables of labels, so `positions`, `ids`,
-    `keys`, `names` and the two geometries cover them too.
+    `is_total`, `keys`, `names` and the two geometries cover them too.
     """
 
     def __init__(self, recipe: Recipe, also: str = "") -> None:
@@ -61,8 +61,9 @@ class Observations:
         if not recipe.boundaries:
             located = locate(sheet, rows, recipe)
         self.positions = np.union1d(rows, sheet.sums) if spec.where else np.arange(len(sheet))
-        self.keys, self.ids = self._identify(is_total := ~np.isin(self.positions, rows))
-        self.row_ids, self.total_ids = self.ids[~is_total], self.ids[is_total]
+        self.is_total = ~np.isin(self.positions, rows)
+        self.keys, self.ids = self._identify()
+        self.row_ids = self.ids[~self.is_total]
         self.names = self.texts(label)
         if not recipe.prepare.mixed_levels:
             refuse_mixed_levels(sheet, periods.fullest)
@@ -113,7 +114,7 @@ class Observations:
             self._neighbors = last = used.tobytes(), (side_by_side(graphs, parts), rules[0])
         return last[1]
 
-    def _identify(self, is_total: Mask) -> tuple[pd.Index, pd.Index]:
+    def _identify(self) -> tuple[pd.Index, pd.Index]:
         """The keys of `positions` (the ID, or the ID and the period), and each key as one text.
 
         Blank IDs, and totals that repeat one, get their row number.
@@ -125,7 +126,7 @@ class Observations:
             numbered = pd.Index((positions + 1).astype(str), "str", name="row")
             return numbered, numbered
         ids, numbers = sheet.texts(sheet.id_column)[positions], sheet.row_numbers[positions]
-        blank = ids == ""
+        is_total, blank = self.is_total, ids == ""
         for i in np.flatnonzero(blank | (pd.Index(ids).duplicated(keep=False) & is_total)):
             ids[i] = f"{ids[i]} (row {numbers[i]})".strip()
         keys = pd.Index(ids, "str", name=sheet.id_column)

@@ -43,9 +43,8 @@ def switch_features(data: Dataset, features: list[str]) -> dict[str, Any]:
     if features == before.data.features:
         return {}
     guessed = {key for key in before.provenance.worked_out if key.startswith("prepare.")}
-    changes = {FEATURES: features} | {
-        k: before.value(k) for k in _STEPS if guessed and before.value(k)
-    }
+    steps = {key: before.value(key) for key in _STEPS if guessed and before.value(key)}
+    changes = {FEATURES: features, **steps}
     new, listed = {*features} - {*data.features}, before.data.features or []
     data = prepare(before.replace(changes), data)
     if new and (guessed or spec.per):

@@ -49,7 +49,7 @@ def guess_denominators(table: pd.DataFrame, size: pd.Series) -> tuple[dict[str, 
     smaller places. Whole numbers that fill the range up to 100 may be percentages, and get no such
     allowance.
 
-    A repeat is the size over again: its logarithm, say, or a total whose rate would be mere noise.
+    A repeat says the same as the size: its logarithm, say, or a total whose rate would be noise.
     """
     table, size = table[size > 0], size[size > 0]
     shares, growth = table.div(size, axis=0), _growth(table, size)
@@ -65,20 +65,18 @@ def guess_denominators(table: pd.DataFrame, size: pd.Series) -> tuple[dict[str, 
     counts |= likely & (growth >= 0.5) & (order >= 2 / np.sqrt(len(table)))
     if size.quantile(0.9) < 5 * size.quantile(0.1) and 2 * counts.sum() > parts.sum():
         counts |= likely & (table.min() == 0) & (table.max() > 100)  # Growth cannot show here.
+    # A part is also a count if another column ranks the rows as its share of the size does.
     doubtful = standardized(shares.loc[:, parts & ~counts].rank())
     counts |= (ranks.loc[:, ~counts & ~parts].T @ doubtful > 0.99).any()
-    again = (shares.quantile(0.25) > 0.93) & (shares.quantile(0.75) < 1.07) | ~counts & (
-        order > 0.95
-    )
-    totals = [
-        table[n] for n in table.columns[counts & ~again] if says(n, "total") and table[n].all()
-    ]
+    near_size = (shares.quantile(0.25) > 0.93) & (shares.quantile(0.75) < 1.07)
+    repeats = near_size | (~counts & (order > 0.95))
+    totals = [x for n, x in table.loc[:, counts & ~repeats].items() if says(n, "total") and x.all()]
     found = {}
-    for name, values in table.loc[:, ~again].items():
+    for name, values in table.loc[:, ~repeats].items():
         if counts[name] or (likely[name] and any(_caps(x, values) for x in [size, *totals])):
             own = [x for x in totals if _is_part_of(values, x, size)]
             found[name] = str(max(own, key=values.corr, default=size).name)
-    return found, list(table.columns[again])
+    return found, list(table.columns[repeats])
 
 
 def standardized(table: pd.DataFrame) -> pd.DataFrame:
@@ -91,6 +89,7 @@ def standardized(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _is_whole(table: pd.DataFrame) -> pd.Series:
+    """Which columns hold only whole numbers from 0 up, gaps aside."""
     return ~((table.round() != table) & table.notna() | (table < 0)).any()
 
 

@@ -81,6 +81,7 @@ def guess_id(sheet: Sheet, rows: Ints, recurring: bool = False) -> str:
             real = distinct > 0.95 and not (values is not None and is_counter(name, values))
             overall = len(sheet.cells(name).unique())
             has_heading = not name.startswith(UNNAMED) and name != sheet.spare_id
+            # Candidates are compared by each of these in turn.
             ranks[name] = has_heading, exact, real, distinct == 1, overall, named, text == "id"
     return max(sorted(ranks), key=ranks.__getitem__, default="")
 

@@ -15,6 +15,7 @@ from nglab.datasets.read.numbers import is_whole
 from nglab.datasets.read.sheet import Sheet, fold, words_of
 
 CATEGORIES = "the values number categories or regions"
+CONSTANT = "the value is the same in every row"
 NOT_NUMBERS = "the values are not numbers"
 
 
@@ -32,9 +33,7 @@ def why_not_feature(
     parsed = sheet.parsed(name)
     values, here = parsed.values[sheet.data_rows], parsed.values[rows]
     if not parsed.unreadable[rows].any() and is_constant(here):
-        return (
-            "there are no values" if np.isnan(here).all() else "the value is the same in every row"
-        )
+        return "there are no values" if np.isnan(here).all() else CONSTANT
     if is_counter(name, values):
         return "the values only count the rows"
     if name.startswith(UNNAMED):

@@ -1,4 +1,4 @@
-"""What a careful analyst would do first: rates for counts, logs for skew, one weight for copies.
+"""Automatic preparation: rates for counts, logs for skew, limits, and one weight for near-copies.
 
 Where the features are guessed, these choices are made. Where they are listed, they are advice.
 """
@@ -88,9 +88,10 @@ def find_rates(
             return "", {}, []
         size = table[name]
     others = distinct.drop(columns=size.name, errors="ignore")
-    per, again = guess_denominators(others, size.loc[table.index])
+    per, repeats = guess_denominators(others, size.loc[table.index])
     per = {name: per[first] for name, first in original.items() if first in per}
-    return str(size.name), per, [n for n, first in original.items() if first in (size.name, *again)]
+    repeats = [name for name, first in original.items() if first in (size.name, *repeats)]
+    return str(size.name), per, repeats
 
 
 def find_skewed(table: pd.DataFrame) -> list[str]:
@@ -114,10 +115,12 @@ def find_weights(table: pd.DataFrame, prepared: pd.DataFrame) -> dict[str, float
 
 
 def _sample(table: pd.DataFrame) -> pd.DataFrame:
+    """Evenly spaced rows of a large table, and all of a small one."""
     return table.iloc[:: min(table.size // _MOST_CELLS, len(table) // 500) + 1]
 
 
 def _correlations(table: pd.DataFrame) -> Floats:
+    """Pearson's correlation of each pair of columns."""
     values = standardized(table).to_numpy()
     # Not by BLAS, whose threads stall when notebooks run side by side.
     return np.einsum("ij,ik->jk", values, values)

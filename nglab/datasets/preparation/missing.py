@@ -27,6 +27,7 @@ def exclude_gaps(
     features = recipe.data.features or []
 
     def remaining() -> Mask:
+        """The rows that no reason so far leaves out."""
         return ~np.any([np.zeros(len(variables.rows), bool), *excluded.values()], axis=0)
 
     totals = list(dict.fromkeys(spec.denominators[n] for n in features if n in spec.denominators))
@@ -76,7 +77,9 @@ def describe_exclusions(excluded: dict[Reason, pd.Index], shown: pd.Series) -> I
     for reason, rows in excluded.items():
         if reason.cause != NO_VALUE:
             most = 10 if reason.column else 100
-            text = f"{counted(len(rows))} ({reason}): {quoted(shown[rows], most)}."
+            text = (
+                f"{counted(len(rows))} ({reason}): {quoted(shown[shown.index.isin(rows)], most)}."
+            )
             yield Finding("left out", "rows", text)
     lost = len(set().union(*excluded.values()))
     text = f"{len(shown) - lost:,} of {counted(len(shown))} are clustered."

@@ -187,7 +187,7 @@ class Preparation:
 
     steps: dict[str, Scaler | Encoder]  # By feature, in the order of the matrix's columns.
     weights: dict[str, float]  # In squared distances; 1 if not given.
-    # A center and a radius. A row outside that ball is drawn straight in to its surface.
+    # A center and a radius. A row outside that ball is projected onto its surface.
     ball: tuple[list[float], float] | None = None
     # The column of periods, if each is scaled on its own, and then the steps that each one has.
     period: str | None = None
@@ -282,6 +282,7 @@ class Preparation:
 
 
 def _column(rows: pd.DataFrame, name: str) -> pd.Series:
+    """A column of a table that a user may have given, or an error that offers a near name."""
     if name not in rows:
         hint = suggest(name, map(str, rows.columns))
         raise InputError(f'The table lacks the column "{name}". {hint}')
