@@ -56,6 +56,14 @@ def test_finds_the_groups(name):
     assert adjusted_rand_score(truth, estimate.labels) > 0.9
 
 
+def test_centers_do_not_see_a_later_change_to_the_rows():
+    X, truth = THREE[0].copy(), THREE[1]
+    estimate = estimate_n_clusters(X, random_state=0)
+    X[:] = rng().normal(size=X.shape)
+    means = [THREE[0][truth == group].mean(axis=0) for group in range(3)]
+    assert cdist(means, estimate.centers(3)).min(axis=1).max() < 0.1
+
+
 def test_featureless_data_is_one_group():
     draws = [
         lambda r, shape: r.random(shape),

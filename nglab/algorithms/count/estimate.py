@@ -92,7 +92,8 @@ def estimate_n_clusters(X: ArrayLike, random_state: Seed = None) -> ClusterCount
     >>> estimate.n_clusters, estimate.clear
     (3, True)
     """
-    X, rng = check_matrix(X), generator(random_state)
+    # `centers` reads the rows later, by when the caller may have changed their own array.
+    X, rng = check_matrix(X).copy(), generator(random_state)
     sample = X[np.sort(rng.permutation(len(X))[:_MOST_ROWS])]
     rows = unrounded(sample, rng)
     if len(rows) < FEWEST_ROWS or repeated_points(sample):
