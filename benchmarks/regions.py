@@ -25,7 +25,7 @@ from nglab.algorithms import (
     pieces,
     symmetric,
 )
-from nglab.algorithms.regions._bridges import bridges
+from nglab.algorithms._neighbors import bridges
 from nglab.datasets import Dataset, make_city
 
 EXTRA = os.environ.get("NGLAB_EXTRA_DATA")

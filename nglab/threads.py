@@ -19,7 +19,7 @@ import joblib
 T = TypeVar("T")
 R = TypeVar("R")
 
-_watcher: ContextVar[Callable[[float], object] | None] = ContextVar("watcher", default=None)
+_watcher: ContextVar[Callable[[float], object]] = ContextVar("watcher", default=lambda share: None)
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)  # Set in workers.
 _cores = cache(joblib.cpu_count)
 
@@ -48,11 +48,10 @@ def progress(callback: Callable[[float], object]) -> Iterator[None]:
 
 def checkpoint(share_done: float) -> None:
     """Report progress; in a worker thread, give up if the caller has."""
-    if (stop := _stop.get()) is not None:
-        if stop.is_set():
-            raise CancelledError
-    elif (watcher := _watcher.get()) is not None:
-        watcher(share_done)
+    if (stop := _stop.get()) is None:
+        _watcher.get()(share_done)
+    elif stop.is_set():
+        raise CancelledError
 
 
 def thread_map(
@@ -93,8 +92,7 @@ def _collect(results: Iterator[R], total: int, share_done: float | None) -> list
     watcher = _watcher.get()
 
     def report(share_of_item: float) -> None:  # Items that run on this thread report through here.
-        if watcher is not None:
-            watcher((len(done) + share_of_item) / total if share_done is None else share_done)
+        watcher((len(done) + share_of_item) / total if share_done is None else share_done)
 
     with progress(report):
         for result in results:

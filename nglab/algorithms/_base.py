@@ -92,14 +92,22 @@ def check_coords(coords: ArrayLike | None, n_rows: int) -> Floats:
     return checked
 
 
-def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
-    """A weight for each row, in a new array. None gives each row 1."""
-    weights = np.ones(n_rows) if sample_weight is None else np.array(sample_weight, float)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
-    if not (weights.min() >= 0 and 0 < weights.max() < _LARGEST):
-        raise ValueError("sample_weight must hold finite weights of 0 or more, not all zero.")
-    return weights
+def check_plane(coords: ArrayLike | None, n_rows: int) -> Floats:
+    """The rows' locations, for methods that need them on a flat map."""
+    checked = check_coords(coords, n_rows)
+    if checked.shape[1] != 2:
+        raise ValueError(f"coords must have two columns, x and y, not {checked.shape[1]}.")
+    return checked
+
+
+def check_weights(weights: ArrayLike | None, name: str, n_rows: int) -> Floats:
+    """A weight or a size for each row, in a new array. None gives each row 1."""
+    values = np.ones(n_rows) if weights is None else np.array(weights, float)
+    if values.shape != (n_rows,):
+        raise ValueError(f"{name} needs one value for each of {n_rows} rows, not {values.shape}.")
+    if len(bad := np.flatnonzero(~((values >= 0) & (values < _LARGEST)))):
+        raise ValueError(f"{name} must be finite and 0 or more; row {bad[0]} has {values[bad[0]]}.")
+    return values
 
 
 def check_count(value: object, name: str, minimum: int = 1) -> int:
@@ -122,9 +130,7 @@ def check_labels(labels: ArrayLike, n_rows: int) -> Ints:
     """One label of any kind for each row, renumbered from 0 without gaps."""
     values = np.asarray(labels)
     if values.shape != (n_rows,):
-        raise ValueError(
-            f"labels must hold one value for each of {n_rows} rows, not {values.shape}."
-        )
+        raise ValueError(f"labels needs one value for each of {n_rows} rows, not {values.shape}.")
     try:
         names, codes = np.unique(values, return_inverse=True)
         if (names == names).all():

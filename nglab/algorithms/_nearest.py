@@ -1,11 +1,11 @@
-"""Distances from rows to centers, and each row's two nearest."""
+"""Exact nearest-neighbor searches: from rows to centers, and from rows to other rows."""
 
 import numpy as np
 
 from nglab.algorithms._base import read_only
-from nglab.algorithms.kernels.tiles import TILE, measure_all, padded, rank_two
-from nglab.arrays import Floats, Ints
-from nglab.threads import thread_map
+from nglab.algorithms.kernels.tiles import TILE, measure_all, padded, rank_two, search_boxes
+from nglab.arrays import Floats, Ints, Mask
+from nglab.threads import checkpoint, thread_map
 
 _PIECE = 20_000_000  # Multiplications that are worth handing to a thread: about a millisecond.
 
@@ -60,3 +60,59 @@ def sum_of_squares(X: Floats) -> float:
     if (X[0] == X[-1]).all() and (X[0] == X).all():
         return 0.0
     return float(nearest_two(X, np.einsum("ij->j", X)[None] / len(X))[2].sum())
+
+
+class Boxes:
+    """The rows of `X`, sorted into boxes of TILE rows that lie close together.
+
+    It finds a row's nearest other rows, where some are ruled out: for the spanning tree a row's own
+    component, and for the nearest-neighbor method all later rows. Library trees cannot rule rows
+    out, and with many features they are slower than measuring by tiles.
+    """
+
+    def __init__(self, X: Floats) -> None:
+        self._X = X
+        self._order = _kd_order(X)
+        self._points = padded(X[self._order])
+        self._boxes = np.ascontiguousarray(_ranges(self._points[: len(X)]).T)
+
+    def nearest(
+        self, asking: Mask, count: int, keys: Ints, barred: Ints
+    ) -> tuple[Ints, Ints, Floats]:
+        """The rows marked in `asking`, the `count` rows nearest to each, and squared distances.
+
+        Row i passes over every row whose key lies from `barred[i, 0]` to `barred[i, 1]`. Ties go
+        to the lower row. A list that runs short is filled with the row itself, at infinity.
+        """
+        rows = self._order[asking[self._order]]
+        keys, barred = keys[self._order], barred[rows]
+        index = self._points, self._order, keys, self._boxes, _ranges(keys)
+        which, squared = np.repeat(rows[:, None], count, 1), np.full((len(rows), count), np.inf)
+
+        def search(piece: slice) -> None:
+            for start in range(piece.start, piece.stop, TILE):
+                tile = slice(start, start + TILE)
+                search_boxes(self._X, rows[tile], *index, barred[tile], which[tile], squared[tile])
+
+        thread_map(search, row_pieces(len(rows), *self._X.shape))
+        return rows, which, squared
+
+
+def _ranges(values: np.ndarray) -> np.ndarray:
+    """The lowest and highest value of each box, along a new last axis."""
+    starts = np.arange(0, len(values), TILE)
+    return np.stack([end.reduceat(values, starts) for end in (np.minimum, np.maximum)], axis=-1)
+
+
+def _kd_order(X: Floats) -> Ints:
+    """Halve the rows along their widest feature, again and again, always between whole tiles."""
+    order = np.arange(len(X))
+    parts = [order]
+    while parts:
+        checkpoint(0.0)
+        if len(rows := parts.pop()) > TILE:
+            widest = X[rows[:: len(rows) // TILE]].var(axis=0).argmax()
+            half = -(-len(rows) // TILE) // 2 * TILE
+            rows[:] = rows[np.argpartition(X[rows, widest], half)]
+            parts += [rows[:half], rows[half:]]
+    return order

@@ -1,4 +1,4 @@
-"""Which rows are neighbors on the map."""
+"""Which rows are neighbors on the map: as given, by Delaunay triangles, or across bridges."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import ConvexHull, KDTree
 
+from nglab.algorithms._labels import components
 from nglab.arrays import Floats, Ints
 
 
@@ -88,3 +89,18 @@ def _unambiguous_edges(points: Floats, triangles: Ints) -> sparse.csr_array:
     # The angles that face an edge add up to 180 degrees when the four corners lie on a circle.
     unambiguous = edges.data < np.pi - 1e-5
     return symmetric(np.column_stack(edges.coords)[unambiguous], len(points))
+
+
+def bridges(pairs: Ints, coords: Floats) -> Ints:
+    """The pairs of rows, of least total length, that join all connected parts. Shortest first."""
+    part = components(pairs, len(coords))
+    if not part.any():
+        return np.empty((0, 2), np.intp)
+    # Each bridge is a Delaunay edge, and of the mainland only rows nearest to an island matter.
+    mainland, islands = np.flatnonzero(part == 0), np.flatnonzero(part)
+    rows = np.union1d(islands, mainland[KDTree(coords[mainland]).query(coords[islands])[1]])
+    links = np.sort(rows[np.column_stack(delaunay(coords[rows]).nonzero())], axis=1)
+    links = links[np.linalg.norm(coords[links[:, 0]] - coords[links[:, 1]], axis=1).argsort()]
+    ends, shortest = np.unique(np.sort(part[links], axis=1), axis=0, return_index=True)
+    ranks = sparse.csr_array((shortest + 1, tuple(ends.T)), (part.max() + 1,) * 2)
+    return links[np.sort(minimum_spanning_tree(ranks).data).astype(np.intp) - 1]

@@ -4,9 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nglab.algorithms._base import distinct_rows
-from nglab.algorithms._labels import cluster_means, weighted_means
+from nglab.algorithms._labels import cluster_means, ward, weighted_means
 from nglab.algorithms._nearest import nearest_two, squared_distances
-from nglab.algorithms._ward import ward
 from nglab.algorithms.kernels.jit import kernel
 from nglab.algorithms.kernels.tiles import tiled, weighted_sums
 from nglab.algorithms.kmeans import KMeans
@@ -19,7 +18,7 @@ _FREEZING = np.r_[np.geomspace(1, 0.15, 11), 0, 0, 0]
 
 
 class Potts:
-    """Rows `Z` on a map, and the search for their cheapest labels.
+    """Rows `Z` on a map, and the search for their cheapest labels by mean-field annealing.
 
     The cost is the sum of squared distances to the centers, plus `bond` for each pair of neighbors
     in different clusters.
@@ -33,9 +32,9 @@ class Potts:
 
         Annealing alone cannot carry a center to where it is needed more. So each round splits every
         cluster in two, merges the halves into k again, and only then anneals. The first centers
-        also come from splitting, again and again, one cluster of all rows, each row averaged with
-        its neighbors. Seeded starts would end on different maps of nearly the same cost, so that
-        the seed would choose the result.
+        come from splitting too: each row is averaged with its neighbors, and one cluster of all
+        these is split until there are more than k. No seed is used, because random starts end on
+        different maps of nearly the same cost, and the seed would then choose the result.
         """
         Z, rng, found = self.Z, np.random.default_rng(0), []
         blurred = (Z + self.graph @ Z) / (1 + self.graph.sum(axis=1))[:, None]
@@ -75,15 +74,14 @@ class Potts:
 
         The merges are Ward's, except that each also saves the bonds across the border.
         """
-        # Any hotter, and patches would melt, or centers run together.
+        # A higher temperature would break up the patches, or pull the centers together.
         hottest = min(2 * self.bond, 0.8 * nearest_two(self.Z, centers)[2].mean())
         means, sizes, bonds = self._anneal(centers, hottest * _WARM)
         centers = weighted_means(means, sizes, ward(means, sizes, k, savings=bonds))
         means, sizes, bonds = self._anneal(centers, hottest * _COOLING)
         # The cost, less the part that is the same for all labels.
-        return -sizes @ np.square(means - self.Z.mean(axis=0)).sum(
-            axis=1
-        ) - bonds.trace() / 2, centers
+        explained = sizes @ np.square(means - self.Z.mean(axis=0)).sum(axis=1)
+        return -explained - bonds.trace() / 2, centers
 
     def _anneal(self, centers: Floats, temperatures: Floats) -> tuple[Floats, Ints, Floats]:
         """Sweep at each temperature, while the `centers` follow the shares, in place.
@@ -98,13 +96,11 @@ class Potts:
             weighted_sums(self.tiles, shares.T, sums)
             np.divide(sums, sizes, out=centers, where=sizes > 1e-9)
             checkpoint(step / len(temperatures))
-        _, labels, counts = np.unique(
-            shares.argmax(axis=1), return_inverse=True, return_counts=True
-        )
-        m = len(counts)
+        busy, labels = np.unique(shares.argmax(axis=1), return_inverse=True)
+        m = len(busy)
         pairs = np.repeat(labels * m, np.diff(self.graph.indptr)) + labels[self.graph.indices]
         bonds = self.bond * np.bincount(pairs, minlength=m * m).reshape(m, m).astype(np.float64)
-        return cluster_means(self.Z, labels), counts, bonds
+        return cluster_means(self.Z, labels), np.bincount(labels), bonds
 
 
 def _split(rows: Floats, centers: Floats) -> Floats:

@@ -70,7 +70,7 @@ class KMeans(CenterClusterer):
         counts as three rows, in the centers and in the inertia. With 0, it only gets a label.
         """
         labeled = X = self._fit_input(X)
-        weights = check_weights(sample_weight, len(X))
+        weights = _check_sample_weight(sample_weight, len(X))
         if not weights.all():
             X, weights = read_only(X[weights > 0]), weights[weights > 0]
         k, max_iter, settled = self._limits(X)
@@ -97,7 +97,7 @@ class KMeans(CenterClusterer):
     def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the fitted centers, so that higher is better."""
         squared = nearest_two(self._predict_input(X), self.cluster_centers_)[2]
-        return -float((squared * check_weights(sample_weight, len(squared))).sum())
+        return -float((squared * _check_sample_weight(sample_weight, len(squared))).sum())
 
     def _given_centers(self, k: int, n_features: int) -> Floats | None:
         """The checked centers of `init`, or None for k-means++."""
@@ -112,6 +112,12 @@ class KMeans(CenterClusterer):
                 "are needed."
             )
         return centers
+
+
+def _check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    if not (weights := check_weights(sample_weight, "sample_weight", n_rows)).any():
+        raise ValueError("sample_weight is zero for every row. Give some a weight above 0.")
+    return weights
 
 
 def too_small_to_share(X: Floats) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nglab.algorithms._base import Clusterer, check_cluster_count, check_number
-from nglab.algorithms._boxes import Boxes
 from nglab.algorithms._labels import components
+from nglab.algorithms._nearest import Boxes
 from nglab.algorithms._rounding import repeated_points
 from nglab.arrays import Floats, Ints
 

@@ -5,14 +5,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from nglab.algorithms._base import Seed, check_cluster_count, check_count, distinct_rows, generator
-from nglab.algorithms._labels import cluster_means, group_sums
+from nglab.algorithms._labels import cluster_means, group_sums, ward_then_kmeans
 from nglab.algorithms._neural.codebook import Codebook, Samples
-from nglab.algorithms._neural.grid import Grid
 from nglab.algorithms._neural.network import Network, SpatialNetwork
 from nglab.algorithms._neural.schedule import Rate, Schedule, check_rate, showing_order
-from nglab.algorithms._ward import ward_then_kmeans
 from nglab.algorithms.history import Steps
 from nglab.algorithms.kernels.online import train_map
 from nglab.algorithms.scores import joint_space
@@ -20,6 +19,58 @@ from nglab.arrays import Floats, Ints
 
 _ORDERING = 0.2  # The share of online steps in which the map unfolds.
 _MOST_ROWS = 13_000  # The default map stops growing here, at 24 x 24 units.
+
+
+class Grid:
+    """Units numbered row by row. In a hexagonal grid, odd rows lie half a step to the right.
+
+    Attributes
+    ----------
+    cells : Each unit's whole-number x and y, in multiples of `spacing`: (2, units).
+    spacing : The width and height of a cell. In a hexagonal grid, a cell is half a step wide.
+    points : Each unit's place in the plane, neighbors 1 apart: (units, 2).
+    edges : The pairs of neighbors in rising order, the lower unit first: (pairs, 2).
+
+    >>> Grid(2, 2, hexagonal=True).edges.tolist()
+    [[0, 1], [0, 2], [1, 2], [1, 3], [2, 3]]
+    """
+
+    def __init__(self, n_rows: int, n_columns: int, hexagonal: bool) -> None:
+        row, column = np.divmod(np.arange(n_rows * n_columns), n_columns)
+        self.hexagonal = hexagonal
+        self.cells = np.array([2 * column + row % 2 if hexagonal else column, row])
+        self.spacing = np.array([0.5, np.sqrt(0.75)] if hexagonal else [1.0, 1.0])
+        self.points = np.ascontiguousarray(self.cells.T * self.spacing)
+        pairs = KDTree(self.points).query_pairs(1.1, output_type="ndarray")
+        self.edges = pairs[np.lexsort(pairs.T[::-1])]
+
+    def steps(self, a: Ints, b: Ints) -> Ints:
+        """The number of edges on the shortest way from units `a` to units `b`."""
+        x, y = self.cells
+        across, down = np.abs(x[a] - x[b]), np.abs(y[a] - y[b])
+        return down + (np.maximum(across - down, 0) // 2 if self.hexagonal else across)
+
+    def umatrix(self, weights: Floats) -> Floats:
+        """Each unit's mean distance to its neighbors on the grid, in attributes."""
+        lengths = np.linalg.norm(weights[self.edges[:, 0]] - weights[self.edges[:, 1]], axis=1)
+        degrees = np.maximum(np.bincount(self.edges.ravel(), minlength=len(weights)), 1)
+        return np.bincount(self.edges.ravel(), lengths.repeat(2), len(weights)) / degrees
+
+    def blur(self, values: Floats, width: float) -> Floats:
+        """Sum `values`, (units, columns), around each unit with weights exp(-g² / (2 width²)).
+
+        A Gaussian is a product of one along x and one along y, so two small sums are enough.
+        """
+        x, y = self.cells
+        image = np.zeros((x.max() + 1, y.max() + 1, values.shape[1]))
+        image[x, y] = values
+        for spacing in self.spacing:
+            line = np.arange(len(image)) * spacing
+            exponent = 0.5 * ((line[:, None] - line) / width) ** 2
+            gaussian = np.where(exponent < 200, np.exp(-np.minimum(exponent, 200)), 0.0)
+            # Unlike a BLAS product, einsum cannot depend on the number of threads.
+            image = np.einsum("ab,bcd->acd", gaussian, image).transpose(1, 0, 2).copy()
+        return image[x, y]
 
 
 @dataclass(eq=False, repr=False)
@@ -85,12 +136,12 @@ class SOM(Network):
             raise ValueError(f'mode must be "batch" or "online", not {self.mode!r}.')
         X, asked = samples.X, self.n_clusters
         k = 1 if asked is None else check_cluster_count(asked, "n_clusters", X)
-        self._grid = grid = self._make_grid(X, k)
-        self.shape_ = (grid.n_rows, grid.n_columns)
-        self.grid_, self.grid_edges_ = grid.points(), grid.edges()
+        self.shape_ = self._shape(X, k)
+        self._grid = grid = self._make_grid()
+        self.grid_, self.grid_edges_ = grid.points, grid.edges
         width = (max(*self.shape_, 3) / 3, 0.4) if self.neighborhood is None else self.neighborhood
         width, rng = check_rate(width, "neighborhood"), generator(self.random_state)
-        self._codebook = Codebook.at_random(samples, len(grid), rng)
+        self._codebook = Codebook.at_random(samples, len(grid.points), rng)
         self._set_ranking_rule()
 
         if self.mode == "batch":
@@ -114,18 +165,19 @@ class SOM(Network):
         self._label(X, None if asked is None else group)
         apart = grid.steps(self.winners_, self.second_winners_) > 1
         self.topographic_error_ = float(apart.mean())
-        self.umatrix_ = _umatrix(self.weights_, self.grid_edges_)
+        self.umatrix_ = grid.umatrix(self.weights_)
         return self
 
     def _edges(self, first: Ints, second: Ints) -> Ints:
         return self.grid_edges_
 
-    def _make_grid(self, X: Floats, n_clusters: int) -> Grid:
-        """The grid of `shape`, or else one that suits the number of distinct rows."""
-        if self.topology not in ("hexagonal", "rectangular"):
-            raise ValueError(
-                f'topology must be "hexagonal" or "rectangular", not {self.topology!r}.'
-            )
+    def _make_grid(self) -> Grid:
+        if (topology := self.topology) not in ("hexagonal", "rectangular"):
+            raise ValueError(f'topology must be "hexagonal" or "rectangular", not {topology!r}.')
+        return Grid(*self.shape_, topology == "hexagonal")
+
+    def _shape(self, X: Floats, n_clusters: int) -> tuple[int, int]:
+        """The checked `shape`, or else one that suits the number of distinct rows."""
         if self.shape is None:
             n = len(distinct_rows(X, _MOST_ROWS))
             units = max(min(5 * np.sqrt(n), n / 2), min(2 * n_clusters, n), n_clusters)
@@ -140,11 +192,11 @@ class SOM(Network):
                 f"n_clusters={n_clusters}, but shape={self.shape} has only "
                 f"{n_rows * n_columns} units. Choose a larger shape."
             )
-        return Grid(n_rows, n_columns, self.topology == "hexagonal")
+        return n_rows, n_columns
 
     def _batch_update(self, samples: Samples, _: Ints, neighborhood: Floats) -> None:
         """One epoch: sum the rows that each unit wins, smooth over the grid, and take means."""
-        codebook, n_units = self._codebook, len(self._grid)
+        codebook, n_units = self._codebook, len(self._codebook)
         winners = codebook.top_two(samples)[0]
         won = [group_sums(part, winners, n_units) for part in (samples.X, samples.coords)]
         sums = np.column_stack([*won, np.bincount(winners, minlength=n_units)])
@@ -158,9 +210,9 @@ class SOM(Network):
         self, samples: Samples, rows: Ints, learning_rate: Floats, neighborhood: Floats
     ) -> None:
         """Take one step for each of `rows`, at that step's rate and width."""
-        falloffs = np.exp(-0.5 * (self._grid.spacing() / neighborhood[:, None]) ** 2)
+        falloffs = np.exp(-0.5 * (self._grid.spacing / neighborhood[:, None]) ** 2)
         arrays = self._codebook.kernel_args(samples)
-        train_map(*arrays, rows, learning_rate, falloffs, self._grid.cells())
+        train_map(*arrays, rows, learning_rate, falloffs, self._grid.cells)
 
 
 @dataclass(eq=False, repr=False)
@@ -194,14 +246,7 @@ class GeoSOM(SpatialNetwork, SOM):
 
     def _set_ranking_rule(self) -> None:
         if radius := check_count(self.radius, "radius", 0):
-            grid = Grid(*self.shape_, self.topology == "hexagonal")
-            self._codebook.candidates = grid.within(radius)
+            units = np.arange(len(self._codebook))
+            self._codebook.candidates = self._make_grid().steps(units[:, None], units) <= radius
         else:
             self._codebook.n_near = 1
-
-
-def _umatrix(weights: Floats, edges: Ints) -> Floats:
-    """Each unit's mean distance to its neighbors on the grid, in attributes."""
-    lengths = np.linalg.norm(weights[edges[:, 0]] - weights[edges[:, 1]], axis=1)
-    degrees = np.maximum(np.bincount(edges.ravel(), minlength=len(weights)), 1)
-    return np.bincount(edges.ravel(), lengths.repeat(2), len(weights)) / degrees

@@ -9,8 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from nglab.algorithms._base import Clusterer, check_cluster_count, check_count, check_number
-from nglab.algorithms._boxes import Boxes
 from nglab.algorithms._labels import components
+from nglab.algorithms._nearest import Boxes
 from nglab.algorithms._neighbors import minimum_spanning_tree
 from nglab.arrays import Floats, Ints
 

@@ -1,7 +1,7 @@
 """Spatial k-means: types of places that also form patches on the map."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -57,14 +57,7 @@ class SpatialKMeans(_base.Clusterer):
     init: str | ArrayLike = "k-means++"
     random_state: _base.Seed = None
 
-    # All that `predict` needs, beside the parameters and `n_features_in_`.
-    kept: ClassVar[tuple[str, ...]] = (
-        "cluster_centers_",
-        "spatial_centers_",
-        "scales_",
-        "bond_",
-        "pinned_",
-    )
+    kept = ("cluster_centers_", "spatial_centers_", "scales_", "bond_", "pinned_")
 
     def fit(
         self, X: ArrayLike, y: None = None, *, coords: Any = None, adjacency: Any = None
@@ -120,9 +113,7 @@ class SpatialKMeans(_base.Clusterer):
     def _locate(self, X: Floats, coords: Any, adjacency: Any) -> tuple[Floats, csr_array]:
         """`X` with two columns for the coordinates, and the graph of neighbors."""
         n, located = len(X), coords is not None or self.location_weight
-        coords = _base.check_coords(coords, n) if located else np.zeros((n, 2))
-        if coords.shape[1] != 2:
-            raise ValueError(f"coords must have two columns, x and y, not {coords.shape[1]}.")
+        coords = _base.check_plane(coords, n) if located else np.zeros((n, 2))
         if adjacency is None:
             adjacency = delaunay(coords) if located and self.smoothness else csr_array((n, n))
         return np.hstack([X, coords]), symmetric(check_adjacency(adjacency, n), n)

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from nglab.algorithms._base import check_matrix
-from nglab.algorithms._boxes import Boxes
-from nglab.algorithms._nearest import nearest_two, squared_distances, sum_of_squares
+from nglab.algorithms._nearest import Boxes, nearest_two, squared_distances, sum_of_squares
 from nglab.algorithms.kernels.tiles import tiled
 
 

@@ -17,7 +17,7 @@ from nglab.algorithms import (
     NeuralGas,
     silhouette_samples,
 )
-from nglab.algorithms._ward import ward
+from nglab.algorithms._labels import ward
 from nglab.datasets import toy
 
 # Runs of SPAWNN, by Hagenauer and Helbich; the file's "about" entry has the details.

@@ -18,7 +18,7 @@ from nglab.algorithms import (
     neighbor_agreement,
     pieces,
 )
-from nglab.algorithms._ward import ward
+from nglab.algorithms._labels import ward
 
 
 def grid(width, height):

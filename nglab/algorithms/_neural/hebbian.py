@@ -3,10 +3,9 @@
 import numpy as np
 
 from nglab.algorithms._base import distinct_rows
-from nglab.algorithms._labels import weighted_means
+from nglab.algorithms._labels import ward, weighted_means
 from nglab.algorithms._nearest import nearest_two
 from nglab.algorithms._rounding import repeated_points
-from nglab.algorithms._ward import ward
 from nglab.algorithms.kernels.centers import distances_to
 from nglab.arrays import Floats, Ints
 
@@ -58,32 +57,23 @@ def _spacing(X: Floats) -> float:
     return float(np.median(np.linalg.norm(probes - points[nearest_two(probes, points)[1]], axis=1)))
 
 
-def communities(
-    n_neurons: int, edges: Ints, weights: Ints, seed: int, resolution: float = 1
-) -> Ints:
-    """Each neuron's Louvain community (Blondel et al. 2008)."""
-    import networkx as nx  # Slow to import, and only this function needs it.
-
-    graph = nx.empty_graph(n_neurons)
-    graph.add_weighted_edges_from(np.column_stack([edges, weights]).tolist())
-    groups = np.empty(n_neurons, np.intp)
-    found = nx.community.louvain_communities(graph, resolution=resolution, seed=seed)
-    for number, members in enumerate(sorted(found, key=min)):
-        groups[list(members)] = number
-    return groups
-
-
 def group_neurons(
     means: Floats, busy: Ints, hits: Ints, edges: Ints, weights: Ints, count: int | None, seed: int
 ) -> Ints:
-    """The group of each `busy` neuron, whose rows have these `means`: its community.
+    """The group of each `busy` neuron, whose rows have these `means`: its Louvain community.
 
-    For an exact `count`, Louvain's resolution rises until there are enough communities. Then Ward's
-    method merges them, along edges as long as any are left.
+    For an exact `count`, the resolution of Louvain's method (Blondel et al. 2008) rises until there
+    are enough communities. Then Ward's method merges them, along edges as long as any are left.
     """
-    resolution = 1.0
+    import networkx as nx  # Slow to import, and only this function needs it.
+
+    graph = nx.empty_graph(len(hits))
+    graph.add_weighted_edges_from(np.column_stack([edges, weights]).tolist())
+    community, resolution = np.empty(len(hits), np.intp), 1.0
     while True:
-        community = communities(len(hits), edges, weights, seed, resolution)
+        found = nx.community.louvain_communities(graph, resolution=resolution, seed=seed)
+        for number, members in enumerate(sorted(found, key=min)):
+            community[list(members)] = number
         kept, groups = np.unique(community[busy], return_inverse=True)
         if count is None:
             return groups

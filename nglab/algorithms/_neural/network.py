@@ -100,8 +100,8 @@ class Network(Clusterer):
     def _find_winners(self, samples: Samples, needed: int = 1, wished: int = 0) -> None:
         """Give each row to its winner. A neuron that wins a row is busy, and the others are idle.
 
-        While too few are busy, an idle one moves onto the row that is fitted worst. It is an error
-        to end with fewer busy neurons than are `needed`, but not than are `wished`.
+        While too few are busy, an idle one moves onto the row that is fitted worst. The aim is the
+        larger of `needed` and `wished` busy neurons, but only missing `needed` is an error.
         """
         codebook, wanted = self._codebook, max(needed, wished)
         for tries_left in reversed(range(10 * wanted)):

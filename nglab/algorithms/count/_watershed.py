@@ -4,16 +4,14 @@ The map's units form a graph. Density is estimated at the units and along the ed
 nearest rows, and a watershed on that graph gives the pieces whose borders `_merging` then tests.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from nglab.algorithms._labels import components, weighted_means
+from nglab.algorithms._labels import components, ward_then_kmeans, weighted_means
 from nglab.algorithms._nearest import squared_distances
-from nglab.algorithms._ward import ward_then_kmeans
 from nglab.algorithms.count._merging import Groups, VoronoiCells, merge_weakest
 from nglab.algorithms.kernels.jit import kernel
 from nglab.algorithms.kernels.tiles import tiled
@@ -47,8 +45,7 @@ class RowSpacing(NamedTuple):
         return cls(float(np.median(near[:, 0])), float(dimension), float(np.clip(noise, 0.5, 1)))
 
 
-@dataclass(frozen=True)
-class MergeTree:
+class MergeTree(NamedTuple):
     """One cut of a map into many pieces, and the order in which they merge again."""
 
     som: SOM
@@ -102,7 +99,7 @@ def cut_map(X: Floats, spacing: RowSpacing, rng: np.random.Generator) -> list[Me
         )
         at_edges = np.minimum(at_edges.min(axis=1), at_units[edges].min(axis=1))
         order = np.argsort(-at_edges, kind="stable")
-        depths = _valley_depths(at_units, cells.hits, edges, at_edges, order, q)
+        depths = _valley_depths(cells.hits.copy(), cells.hits * at_units, edges, at_edges, order, q)
         deepest = np.argsort(-depths, kind="stable")[: MOST_GROUPS - 1]
         joined = depths > -np.inf
         joined[deepest[depths[deepest] > _SHALLOW]] = False
@@ -154,33 +151,30 @@ def _nearest_along(cells: VoronoiCells, edges: Ints, q: int) -> Floats:
     They follow from the distances to the edge's ends, by Stewart's theorem.
     """
     found = np.empty((len(edges), len(_STOPS), q), np.float32)
-    for start in range(0, len(edges), 16):
+    for start in range(0, len(edges), 16):  # A few at a time, to stay in the processor's cache.
         a, b = edges[start : start + 16].T
-        origin = cells.to_rows[a]
+        origin, between = cells.to_rows[a], cells.between[a, b, None]
         change = cells.to_rows[b] - origin
         for stop, t in enumerate(_STOPS):
             squared = origin + t * change
             squared.partition(q - 1)
-            found[start : start + 16, stop] = (
-                squared[:, :q] - t * (1 - t) * cells.between[a, b, None]
-            )
+            found[start : start + 16, stop] = squared[:, :q] - t * (1 - t) * between
     return np.sort(np.maximum(found, 0))
 
 
 @kernel
 def _valley_depths(
-    at_units: Floats, hits: Ints, edges: Ints, at_edges: Floats, order: Ints, q: int
+    sizes: Ints, totals: Floats, edges: Ints, at_edges: Floats, order: Ints, q: int
 ) -> Floats:
     """A watershed: join the units into basins, along the edges in `order` of falling log density.
 
     An edge that joins two basins is the saddle between them. Its depth is how far the sparser
     basin's mean log density lies above it, in rough standard errors: 1 / sqrt(q) for a density from
     q rows. An edge within a basin gets -inf.
+
+    `sizes` and `totals` bring each unit's rows and their summed log density, and are overwritten.
     """
-    parent, sizes, totals = np.arange(len(hits)), np.zeros(len(hits)), np.zeros(len(hits))
-    for unit in range(len(hits)):
-        sizes[unit], totals[unit] = hits[unit], hits[unit] * at_units[unit]
-    depths = np.full(len(edges), -np.inf)
+    parent, depths = np.arange(len(sizes)), np.full(len(edges), -np.inf)
     for edge in order:
         a, b = edges[edge, 0], edges[edge, 1]
         while parent[a] != a or parent[b] != b:

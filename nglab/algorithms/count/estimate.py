@@ -6,17 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nglab.algorithms._base import Seed, check_cluster_count, check_matrix, distinct_rows, generator
-from nglab.algorithms._labels import canonical_numbers, cluster_means, weighted_means
+from nglab.algorithms._labels import canonical_numbers, cluster_means, ward, weighted_means
 from nglab.algorithms._nearest import nearest_two
 from nglab.algorithms._rounding import FEWEST_ROWS, repeated_points, unrounded
-from nglab.algorithms._ward import ward
 from nglab.algorithms.count._watershed import RowSpacing, cut_map
 from nglab.algorithms.som import SOM
 from nglab.arrays import Floats, Ints
 from nglab.threads import thread_map
 
 _MOST_ROWS = 10_000  # A larger table is sampled, so the map and the search stop growing.
-_MOST_MAPS = 5  # Few rows make a map chancy, and leave time to fit several.
+_MOST_MAPS = 5  # A map of few rows depends on its seed, and is quick to fit, so several vote.
 _ENOUGH_ROWS = 30  # With fewer distinct rows, finding no valley says little.
 
 # Evidence is a z-score over its critical value, so 1 is just significant.

@@ -15,13 +15,13 @@ _BATCH = 200_000  # Proposals between two checkpoints.
 
 
 # For a balance. The weights of its penalty are multiples of `_move_cost`.
-_BORDER_HEAT = 1.5  # How many borders a typical move counts.
-_RELAXED = 10.0  # The weight at the end of an annealing,
-_RAMP = 200.0  # and how many times lower it starts.
-_REPAIR = 30.0  # The weight in `rebalance`,
-_REPAIR_TEMPERATURE = 0.1  # its temperature,
-_PUSHES = np.geomspace(0.01, 3, 9_000)  # its push in each sweep, in areas of average size,
-_FADE = 0.9  # and the share of all earlier pushes that each sweep keeps.
+_BORDER_HEAT = 1.5  # The number of borders that a typical move changes.
+_RELAXED = 10.0  # The penalty's weight at the end of an annealing.
+_RAMP = 200.0  # How many times lower that weight starts.
+_REPAIR = 30.0  # The penalty's weight in `rebalance`.
+_REPAIR_TEMPERATURE = 0.1  # The constant temperature of `rebalance`.
+_PUSHES = np.geomspace(0.01, 3, 9_000)  # Its shift of a size in each sweep, in average areas.
+_FADE = 0.9  # The share of all earlier shifts that each sweep keeps.
 
 
 class SizePenalty(NamedTuple):
@@ -130,11 +130,11 @@ def _sweep(
     labels: Ints,
     regions: Areas,
     penalty: SizePenalty,
-    cooling: Floats,
+    temperatures: Floats,
     weights: Floats,
     draws: Floats,
 ) -> None:
-    """At each temperature T in `cooling`, offer each area to the region of a random neighbor.
+    """At each of the `temperatures` T, offer each area to the region of a random neighbor.
 
     A move that raises the cost by `rise` is accepted with probability exp(-rise / T) (Metropolis'
     rule), if the old region stays connected. The cost is the sum of squares within regions, plus
@@ -146,7 +146,7 @@ def _sweep(
     least, most, unit = penalty[:3]
     n, d = means.shape
     marks, queue, mark = np.zeros(n, np.intp), np.empty(n, np.intp), 0
-    for sweep in range(len(cooling)):
+    for sweep in range(len(temperatures)):
         rule = least, most, unit, weights[sweep]
         for a in range(n):
             degree = indptr[a + 1] - indptr[a]
@@ -171,7 +171,7 @@ def _sweep(
             if most < np.inf or smaller < least or region_sizes[new] < least:
                 rise += _cost(smaller, *rule) - _cost(region_sizes[old], *rule)
                 rise += _cost(larger, *rule) - _cost(region_sizes[new], *rule)
-            if rise > 0 and rise >= -cooling[sweep] * np.log(1 - (pick - int(pick))):
+            if rise > 0 and rise >= -temperatures[sweep] * np.log(1 - (pick - int(pick))):
                 continue
             mark += 2
             if _can_leave(a, indptr, neighbors, labels, marks, mark, queue):

@@ -27,11 +27,11 @@ _TREES = 20
 class _Plan(NamedTuple):
     """Where a search spends its time."""
 
-    rounds: int  # Of two cycles each.
-    reshuffles: int  # In each cycle.
-    sweeps: int  # In each annealing,
-    proposals: int  # and moves offered on top of those, which gives a coarse map many more.
-    even: float  # See `Areas.merged`.
+    rounds: int  # Each runs two V-cycles.
+    reshuffles: int  # Tries at splitting and merging regions, in each cycle.
+    sweeps: int  # Passes over the areas, in each annealing.
+    proposals: int  # Moves offered on top of those sweeps, so that a coarse map gets more passes.
+    even: float  # How strongly coarsening favors areas of even size; see `Areas.merged`.
 
 
 _FREE, _BALANCED = _Plan(4, 8, 30, 0, 0.0), _Plan(7, 2, 150, 120_000, 1.5)

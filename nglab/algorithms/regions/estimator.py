@@ -5,14 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
-from nglab.algorithms._base import Clusterer, Seed, check_cluster_count, check_number, generator
-from nglab.algorithms._labels import canonical_numbers, cluster_means, components
-from nglab.algorithms._neighbors import symmetric
+from nglab.algorithms._base import (
+    Clusterer,
+    Seed,
+    check_cluster_count,
+    check_number,
+    check_plane,
+    check_weights,
+    generator,
+)
+from nglab.algorithms._labels import canonical_numbers, cluster_means
+from nglab.algorithms._neighbors import bridges, check_adjacency, delaunay, symmetric
 from nglab.algorithms.regions._annealing import SizePenalty
-from nglab.algorithms.regions._areas import Areas, row_areas
-from nglab.algorithms.regions._bridges import neighbor_pairs
+from nglab.algorithms.regions._areas import Areas
 from nglab.algorithms.regions._search import cut_tree, find_regions
 from nglab.arrays import Floats, Ints
 
@@ -69,7 +76,7 @@ class Regions(Clusterer):
         X: ArrayLike,
         y: None = None,
         *,
-        coords: ArrayLike | None = None,
+        coords: Any = None,
         adjacency: Any = None,
         sizes: ArrayLike | None = None,
     ) -> Self:
@@ -90,15 +97,25 @@ class Regions(Clusterer):
         smoothness = self.border_weight()
         if not (varies := np.ptp(X, axis=0) > 0).any():
             smoothness = _SHAPE_ALONE
-        weights = _check_sizes(sizes, n)
+        weights = check_weights(sizes, "sizes", n)
         penalty = self._size_penalty(k, weights, smoothness)
-        pairs, links = neighbor_pairs(coords, adjacency, n, k)
-        linked = symmetric(np.concatenate([pairs, links]), n)
+        if coords is not None or adjacency is None:
+            coords = check_plane(coords, n)
+        pairs = check_adjacency(delaunay(coords) if adjacency is None else adjacency, n)
+        self.bridges_ = pairs[:0] if coords is None else bridges(pairs, coords)
+        self.adjacency_ = linked = symmetric(np.concatenate([pairs, self.bridges_]), n)
+        if (parts := connected_components(linked)[0]) > k:
+            raise ValueError(
+                f"adjacency falls into {parts} separate parts, more than n_regions={k}. "
+                "Pass coords= as well, so that they can be bridged."
+            )
 
         # In these units the sum of squares is n, and all borders together cost n * smoothness.
         scaled = (X - X.mean(axis=0)) * varies  # A constant's mean can be off by rounding.
         scaled /= np.sqrt(scaled.var(axis=0).sum()) or 1.0
-        areas = row_areas(scaled, weights, linked, 2 * n * smoothness / max(linked.nnz, 1))
+        borders = np.full(linked.nnz, 2 * n * smoothness / max(linked.nnz, 1))
+        indptr, neighbors = linked.indptr.astype(np.intp), linked.indices.astype(np.intp)
+        areas = Areas(scaled, np.ones(n), weights, indptr, neighbors, borders)
         place = np.arange(n)
         if n > _CACHED:  # With neighbors near each other in memory, it takes half the time.
             place = reverse_cuthill_mckee(linked, symmetric_mode=True).argsort()
@@ -108,7 +125,6 @@ class Regions(Clusterer):
         self.cluster_centers_ = cluster_means(X[:, :0] if featureless else X, self.labels_)
         self.sizes_ = np.bincount(self.labels_, weights)
         self.size_name_ = "rows" if sizes is None else str(getattr(sizes, "name", None) or "size")
-        self.bridges_, self.adjacency_ = links, linked
         return self
 
     def border_weight(self) -> float:
@@ -162,29 +178,14 @@ class Regions(Clusterer):
                 f"best, the smallest had {reached.min():,.10g}. "
                 "Lower min_size, or ask for fewer regions."
             )
-        pairs = np.c_[np.arange(len(areas.rows)).repeat(np.diff(areas.indptr)), areas.neighbors]
         reason = "The rows may be too large, or too sparsely linked, to share out so evenly"
         if (largest := areas.sizes.max()) > (1 + self.balance) * mean:
             reason = f"The largest row alone holds {largest:,.10g}"
-        elif parts := components(pairs, len(areas.rows)).max():
-            reason = f"The map falls into {parts + 1} separate parts, which coords= would bridge"
+        elif (parts := connected_components(self.adjacency_)[0]) > 1:
+            reason = f"The map falls into {parts} separate parts, which coords= would bridge"
         return (
             f"The search found no {k} connected regions within balance={self.balance:g} of the "
             f"mean size, {mean:,.7g}. {reason}. At best, the regions ranged from "
             f"{reached.min() / mean - 1:+.2%} to {reached.max() / mean - 1:+.2%}. "
             "Raise balance, or ask for fewer regions."
         )
-
-
-def _check_sizes(sizes: ArrayLike | None, n_rows: int) -> Floats:
-    """Each row's size; 1 if none are given."""
-    if sizes is None:
-        return np.ones(n_rows)
-    values = np.array(sizes, float)
-    if values.shape != (n_rows,):
-        raise ValueError(
-            f"sizes must hold one value for each of {n_rows} rows, not {values.shape}."
-        )
-    if len(bad := np.flatnonzero(~np.isfinite(values) | (values < 0))):
-        raise ValueError(f"sizes must be 0 or more, but row {bad[0]} has {values[bad[0]]:g}.")
-    return values
