@@ -97,9 +97,9 @@ class Converter:
         if "application/vnd.jupyter.widget-view+json" in data:
             return ""
         if encoded := data.get("image/png") or data.get("image/jpeg"):
-            return _figure(*_compress(base64.b64decode(encoded)), alt)
+            return _figure(alt, *_compress(base64.b64decode(encoded)))
         if svg := data.get("image/svg+xml"):
-            return _figure("svg+xml", svg.encode(), "", alt)
+            return _figure(alt, _data_url("image/svg+xml", svg.encode()))
         if html := data.get("text/html"):
             html = self._sanitize(self.private.sub("…", html))
             return f'<div class="output" tabindex="0">{html}</div>'
@@ -183,8 +183,8 @@ class _Renderer(IPythonRenderer):
         return self.block_math(f"\\begin{{{name}}}{body}\\end{{{name}}}")
 
 
-def _compress(content: bytes) -> tuple[str, bytes, str]:
-    """A figure's format, bytes and size attributes. A PNG becomes WebP, in a third of the bytes.
+def _compress(content: bytes) -> tuple[str, str]:
+    """A figure's data URL and size attributes. A PNG becomes WebP, in a third of the bytes.
 
     A PNG with a palette would be as small, but shifts hues.
     """
@@ -192,17 +192,15 @@ def _compress(content: bytes) -> tuple[str, bytes, str]:
         size = f'width="{image.width}" height="{image.height}"'
         size += ' class="very-wide"' * (image.width > _VERY_WIDE)
         if image.format != "PNG" or max(image.size) > 16_383:  # WebP's longest side.
-            return str(image.format).lower(), content, size
+            return _data_url(f"image/{image.format}".lower(), content), size
         flat = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    file = io.BytesIO()
-    flat.convert("RGB").save(file, "WEBP", quality=90, method=2)
-    return "webp", file.getvalue(), size
+    flat.convert("RGB").save(file := io.BytesIO(), "WEBP", quality=90, method=2)
+    return _data_url("image/webp", file.getvalue()), size
 
 
 def _data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _figure(kind: str, content: bytes, size: str, alt: str) -> str:
-    source = _data_url(f"image/{kind}", content)
+def _figure(alt: str, source: str, size: str = "") -> str:
     return f'<figure tabindex="0"><img alt="{escape(alt)}" {size} src="{source}"></figure>'

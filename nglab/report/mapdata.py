@@ -46,7 +46,6 @@ def map_data(data: Dataset, results: list[Result]) -> str:
         layers["access"] = {"labels": services_lacked(data).tolist(), "colors": [*ACCESS.values()]}
     content = {
         **_shapes(shapes[ids].to_numpy(), len(data.X)),
-        "metric": shapes.crs is not None,
         "noData": NO_DATA,
         "ids": keys.get_level_values(0).tolist(),
         "periods": keys.get_level_values(1).tolist() if data.periods else None,
@@ -57,7 +56,7 @@ def map_data(data: Dataset, results: list[Result]) -> str:
         "layers": layers,
     }
     text = json.dumps(content, separators=(",", ":"))
-    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(text.encode(), 5, mtime=0)).decode()
 
 
 def _shapes(shapes: np.ndarray, n_used: int) -> dict[str, Any]:

@@ -7,10 +7,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pygments.formatters import HtmlFormatter
 
 from nglab import study
+from nglab.datasets.audit import NO_VALUE
 from nglab.plotting.style import NO_DATA, cluster_colors, number
-from nglab.report import comparisons, mapdata, plain, portraits
+from nglab.report import comparisons, mapdata, portraits
 from nglab.report.chapters import Chapter
 from nglab.study.files import write_whole
+from nglab.study.profiles import distinct_traits
 from nglab.words import counted, listed, percent, signed
 
 MOST_CARDS = 40  # For one method. Clusters are numbered by size, so these are the largest.
@@ -23,12 +25,12 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {f.__name__: f for f in (counted, listed, number, percent, signed)}
-_templates.filters["thousands"] = "{:,.0f}".format
-_templates.globals.update(
-    comparisons=comparisons, mapdata=mapdata, plain=plain, portraits=portraits
-)
-_templates.globals.update(api=study, METHODS=study.METHODS, SCORE_TITLES=study.SCORE_TITLES)
-_templates.globals.update(cluster_colors=cluster_colors, MOST_CARDS=MOST_CARDS, NO_DATA=NO_DATA)
+_templates.filters.update(thousands="{:,.0f}".format, score_title=study.SCORE_TITLES.get)
+_templates.filters.update(method_title=lambda key: study.METHODS[key].title)
+_templates.globals.update(api=study, comparisons=comparisons, mapdata=mapdata, portraits=portraits)
+_templates.globals.update(cluster_colors=cluster_colors, distinct_traits=distinct_traits)
+_templates.globals.update(METHODS=study.METHODS, SCORE_TITLES=study.SCORE_TITLES)
+_templates.globals.update(MOST_CARDS=MOST_CARDS, NO_DATA=NO_DATA, NO_VALUE=NO_VALUE)
 
 
 def render(template: str, **values: Any) -> str:

@@ -2,23 +2,32 @@
 
 import os
 import platform
+import re
 from collections.abc import Iterable
 from datetime import date
-from html import escape, unescape
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 from typing import ClassVar
 
-import nh3
+from jinja2.filters import do_striptags
 
 from nglab import bundled
+from nglab.datasets import Dataset
+from nglab.datasets.audit import UNLISTED, Audit
 from nglab.report.chapters import Chapter
 from nglab.report.mapdata import map_data
 from nglab.report.pages import render
-from nglab.study import Result, Study, fitted, open_study, to_toml
+from nglab.study import Result, Study, open_study, to_toml
 from nglab.study.files import map_paths, write_whole
 
 _LIBRARIES = "numpy numba scipy scikit-learn networkx pandas geopandas shapely pyproj papermill"
+
+
+def audit_notes(data: Dataset) -> Audit:
+    """The audit, without its lists of left-out rows and of columns that the study passes over."""
+    lists = {("left out", "rows"), ("left out", UNLISTED)}
+    return Audit(tuple(x for x in data.audit.findings if (x.level, x.topic) not in lists))
 
 
 class Part:
@@ -37,6 +46,8 @@ class Part:
         else:
             self.study, self.results = source, source.usable()
         self.data, self.group = self.study.data, group
+        # Each reason for leaving rows out, with their IDs, the most common first.
+        self.exclusions = sorted(self.data.exclusions.items(), key=lambda item: -len(item[1]))
 
     @property
     def name(self) -> str:
@@ -52,8 +63,8 @@ class Part:
         return bool(self.results)
 
     def __repr__(self) -> str:
-        words = unescape(nh3.clean(self.html, tags=set())).split()
-        return " ".join(words) or f"{self.heading}: there is nothing to report."
+        spaced = re.sub("<(?=(p|h3|li|dt|dd|th|td|br|button|option)[ >])", " <", self.html)
+        return do_striptags(spaced) or f"{self.heading}: there is nothing to report."
 
     def _repr_html_(self) -> str | None:
         """A page of its own in a frame, which keeps its styles and its script to itself."""
@@ -115,14 +126,12 @@ class Scores(Part):
 
     heading, folded = "The methods and their scores", True
 
-    def __bool__(self) -> bool:
-        return bool(fitted(self.study.fit_all()))
-
 
 class DataCheck(Part):
     """The variables, the rows that were left out, and the audit."""
 
     heading, folded = "The data", True
+    notes = staticmethod(audit_notes)
 
     def __bool__(self) -> bool:
         return True

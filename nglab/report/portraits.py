@@ -1,6 +1,4 @@
-"""What a report says about one cluster, beyond its profile."""
-
-from typing import NamedTuple
+"""What a report says about one cluster, beyond its profile. The templates put it into words."""
 
 import numpy as np
 import pandas as pd
@@ -8,18 +6,9 @@ import pandas as pd
 from nglab.arrays import Floats
 from nglab.datasets import Dataset
 from nglab.study import METHODS, Result, access_table, stability
-from nglab.study.profiles import distinct_traits
-from nglab.words import listed, percent
 
 # By the adjusted Jaccard index. The steps are Hennig's (2007) guidelines for the plain index.
-GRADES = ((0.85, "very firm"), (0.75, "firm"), (0.6, "fairly firm"), (-np.inf, "loose"))
-
-
-class Place(NamedTuple):
-    """A row as a report names it. `row` is its position among the rows in use, for the map."""
-
-    row: int
-    name: str
+GRADES = {"very firm": 0.85, "firm": 0.75, "fairly firm": 0.6, "loose": -np.inf}
 
 
 def kind(result: Result) -> str:
@@ -27,19 +16,11 @@ def kind(result: Result) -> str:
     return METHODS[result.key].purpose[:-1] if result.key in METHODS else "type"
 
 
-def shares(result: Result) -> pd.DataFrame:
-    """Each cluster's `rows` on the map, and its share of all `places` and of all `people`."""
+def totals(result: Result) -> pd.DataFrame:
+    """Each cluster's `places` and `people` on the map."""
     here, k = result.data.on_the_map, result.n_clusters
-    rows = np.bincount(result.labels[here], minlength=k)
     people = np.bincount(result.labels[here], result.data.sizes[here], k)
-    return pd.DataFrame(
-        {"rows": rows, "places": rows / rows.sum(), "people": people / people.sum()}
-    )
-
-
-def traits(result: Result, cluster: int) -> list[str]:
-    """Up to four features that set a cluster apart, of which no two say the same thing."""
-    return distinct_traits(result.data, result.profiles.traits(cluster), 4)
+    return pd.DataFrame({"places": np.bincount(result.labels[here], minlength=k), "people": people})
 
 
 def overlaps(result: Result) -> Floats | None:
@@ -55,56 +36,55 @@ def grade(overlap: float) -> str:
     >>> [grade(x) for x in (0.9, 0.746, 0.7, 0.2)]
     ['very firm', 'firm', 'fairly firm', 'loose']
     """
-    return next(words for least, words in GRADES if round(overlap, 2) >= least)
+    return next(words for words, least in GRADES.items() if round(overlap, 2) >= least)
 
 
-def whereabouts(result: Result, cluster: int) -> str | None:
-    """The larger areas that have most of a cluster's places beyond their fair share."""
+def grades(result: Result) -> dict[int, str]:
+    """The grade of each cluster that has rows; none if there are no `overlaps`."""
+    scores = () if (found := overlaps(result)) is None else found
+    return {j: grade(score) for j, score in enumerate(scores) if result.sizes[j]}
+
+
+def whereabouts(result: Result, cluster: int) -> list[tuple[float, str]]:
+    """The three larger areas that have most of a cluster's places beyond their fair share.
+
+    Each comes after the share of its own places that are in the cluster, the highest first.
+    """
     if (areas := result.data.areas) is None:
-        return None
+        return []
     here = result.data.on_the_map & (areas.array != "")
     codes, member = areas.array.codes[here], result.labels[here] == cluster
     members, sizes = np.bincount(codes, member), np.bincount(codes)
     excess = members - sizes * member.sum() / max(len(member), 1)
     best = [code for code in np.argsort(-excess, kind="stable")[:3] if excess[code] >= 0.5]
-    chosen = sorted(zip(members[best] / sizes[best], areas.array.categories[best], strict=True))
-    found = [f"{area} ({percent(share)})" for share, area in reversed(chosen)]
-    if not found:
-        return None
-    return listed([f"{found[0][:-1]} of the {result.data.noun}s there)", *found[1:]]) + "."
+    return sorted(((members[i] / sizes[i], areas.array.categories[i]) for i in best), reverse=True)
 
 
-def worst_access(result: Result) -> dict[int, str]:
-    """For each cluster that is clearly served worse than all, a sentence on its worst service."""
-    if not result.data.recipe.services:
-        return {}
-    table = access_table(result)
+def worst_access(result: Result) -> dict[int, pd.Series]:
+    """For each cluster that is clearly served worse than all, its worst row of `access_table`.
+
+    The row also has the `service`, and the `overall` share that lives beyond its reach.
+    """
+    table = access_table(result).reset_index("service")
     sums = table.groupby("service").transform("sum")
     table["overall"] = overall = sums["beyond"] / sums["total"]
     worse = table[table["share"] >= np.maximum(1.5 * overall, overall + 0.05)]
-    worst_last = worse.iloc[np.argsort(worse["share"] - worse["overall"])]
-    return {
-        cluster: (
-            f"{service.replace('_', ' ')}: {percent(row['share'])} of its {result.data.size_noun} "
-            f"are over {row['within']:,.0f} m away, against {percent(row['overall'])} of all."
-        )
-        for (service, cluster), row in worst_last.iterrows()
-    }
+    return dict(worse.iloc[np.argsort(worse["share"] - worse["overall"])].iterrows())
 
 
-def typical_members(result: Result, cluster: int) -> list[Place]:
-    """The three rows on the map that lie nearest to a cluster's median."""
+def typical_members(result: Result, cluster: int) -> list[str]:
+    """The IDs of the three rows on the map that lie nearest to a cluster's median."""
     data = result.data
     rows = np.flatnonzero((result.labels == cluster) & data.on_the_map)
     if not len(rows):
         return []
     distances = np.square(data.X[rows] - np.median(data.X[rows], axis=0)).sum(axis=1)
-    return places(data, data.table.index[rows[np.argsort(distances, kind="stable")[:3]]])
+    return list(data.table.index[rows[np.argsort(distances, kind="stable")[:3]]])
 
 
-def places(data: Dataset, ids: pd.Index | list[str]) -> list[Place]:
-    """These rows by name and ID."""
-    keys = data.keys[data.ids.get_indexer(ids)].get_level_values(0)
-    names = keys if data.names is None else data.names[ids].fillna("")
-    rows = zip(data.table.index.get_indexer(ids), keys, names, strict=True)
-    return [Place(row, f"{name} ({id})" if name and name != id else id) for row, id, name in rows]
+def place_name(data: Dataset, id: str) -> str:
+    """A row's name and its ID, without its period."""
+    row = data.ids.get_loc(id)
+    key = data.keys[row][0] if data.keys.nlevels > 1 else id
+    name = None if data.names is None else data.names.iloc[row]
+    return f"{name} ({key})" if isinstance(name, str) and name not in ("", key) else key

@@ -12,8 +12,7 @@ from nglab.kernels import Kernels
 from nglab.plotting.summary import map_image
 from nglab.report.chapters import Chapter, Converter
 from nglab.report.pages import write_handouts
-from nglab.report.parts import write_report
-from nglab.report.plain import audit_notes
+from nglab.report.parts import audit_notes, write_report
 from nglab.runs.folders import RUNS, PathName, check_free, draft_for, new_name, publish
 from nglab.runs.progress import QUIET, Watcher
 from nglab.runs.records import write_records

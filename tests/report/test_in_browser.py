@@ -7,7 +7,7 @@ import shapely
 
 import nglab
 from nglab.plotting.style import NO_DATA, cluster_colors
-from nglab.report import Overview, write_report
+from nglab.report import Overview, Portraits, Questions, write_report
 from tests.report.town import HOSTILE, MIDDLE, MISSING, QUICK, make_town
 
 FADED = "#eceff1"
@@ -249,6 +249,15 @@ def test_the_map_shows_the_chosen_period(page, town, tmp_path):
         page.select_option("#period", year)
         canvas.click(position=spot(canvas, 50, 50))
         assert f"\t{sign}{first['income'][0]:,.0f}" in page.inner_text("#place")
+    assert page.errors == []
+
+
+def test_a_part_without_the_map_has_no_link_or_button_that_leads_there(page, report):
+    for part, selector in ((Portraits, "a[href]"), (Questions, "button:visible")):
+        page.set_content(part(report[1])._repr_html_())
+        frame = page.frame_locator("iframe")
+        frame.locator("body[data-ready]").wait_for()
+        assert frame.locator("a, button").count() > 0 == frame.locator(selector).count()
     assert page.errors == []
 
 

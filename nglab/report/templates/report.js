@@ -1,28 +1,24 @@
-// Every part follows the method that is chosen.
-const chooser = document.getElementById("method");
-chooser?.addEventListener("change", () => {
-  for (const part of document.querySelectorAll("[data-method]")) part.hidden = part.dataset.method !== chooser.value;
-});
+// Listen on every element that matches. The handler gets that element, and then the event.
+function on(selector, type, handle) {
+  for (const node of document.querySelectorAll(selector)) node.addEventListener(type, (event) => handle(node, event));
+}
 
+// Set a menu as a reader would, if it has that value.
 function choose(select, value) {
   if (select.value === value || ![...select.options].some((option) => option.value === value)) return;
   select.value = value;
   select.dispatchEvent(new Event("change"));
 }
 
-for (const button of document.querySelectorAll("[data-choose]")) {
-  button.hidden = !chooser;
-  button.addEventListener("click", () => {
-    choose(chooser, button.dataset.choose);
-    scrollTo(0, 0);
-  });
-}
-
-// Some ways to print send the event, and others only switch the style sheet.
-function onPrint(prepare) {
-  addEventListener("beforeprint", prepare);
-  matchMedia("print").addEventListener("change", ({ matches }) => matches && prepare());
-}
+// Every part follows the method that is chosen.
+const chooser = document.getElementById("method");
+on("#method", "change", () => {
+  for (const part of document.querySelectorAll("[data-method]")) part.hidden = part.dataset.method !== chooser.value;
+});
+on("[data-choose]", "click", (button) => {
+  choose(chooser, button.dataset.choose);
+  scrollTo(0, 0);
+});
 
 // A link to a chapter opens it.
 addEventListener("hashchange", () => document.querySelector("details:target")?.setAttribute("open", ""));
