@@ -25,7 +25,7 @@ from nglab.plotting.maps import (
 )
 from nglab.plotting.periods import period_maps, transitions
 from nglab.plotting.points import hebbian_graph, memberships, scatter, snapshots
-from nglab.plotting.profiles import overview, profile_table
+from nglab.plotting.profiles import overview, profile_summary, profile_table
 from nglab.plotting.scores import silhouette_bars, silhouette_plot, silhouette_plots, spatial_effect
 from nglab.plotting.som import component_planes, hits, som_views, umatrix, unit_groups
 from nglab.plotting.style import panels
@@ -56,6 +56,7 @@ __all__ = [
     "overview",
     "panels",
     "period_maps",
+    "profile_summary",
     "profile_table",
     "result_html",
     "scatter",

@@ -55,7 +55,7 @@ def draw_map(coloring: colorings.Coloring, title: str, ax: Axes | None) -> Axes:
     A legend of long names stands beside a map that has a figure to itself, and else below it.
     """
     wordy = any(len(str(name)) > 20 for _, name in coloring.categories)
-    anchor = (0, 0) if wordy and ax is not None else (1, 1)
+    anchor = (0.5, 0) if wordy and ax is not None else (1, 1)
     ax = draw_places(coloring, axes(ax, NAMED_MAP_SIZE if wordy else MAP_SIZE))
     ax.set_title(plain(title))
     grey = np.asarray(coloring.data.geometry)[coloring.codes < 0]

@@ -8,6 +8,13 @@ from nglab.words import NO_MATH
 CSS = Path(__file__).with_name("markup.css").read_text(encoding="utf-8")
 
 
+class Html(str):
+    """HTML that a notebook renders as a cell's output."""
+
+    def _repr_html_(self) -> str:
+        return str(self)
+
+
 def text(value: object) -> str:
     """Any value as HTML that shows it as typed, in its own writing direction.
 

@@ -47,7 +47,7 @@ def silhouette_plot(
     ax.axvline(scores.mean(), color=INK, linestyle="--", linewidth=0.9)
     ax.set_yticks(list(ticks.values()), [str(cluster) for cluster in ticks])
     ax.set(title=f"{title}{': ' if title else ''}mean {scores.mean():+z.2f}", ylim=(top, -gap))
-    ax.set_xlim(-1, 1)
+    ax.set(xlim=(-1, 1), xticks=np.linspace(-1, 1, 5))
     return ax
 
 

@@ -44,8 +44,8 @@ def draw_shapes(
     masks = (vertex_colors == code for code in present)
     paths = [Path(outlines.vertices[mask], outlines.codes[mask]) for mask in masks]
     faces = [colors[code] for code in present]
-    few = len(shapes) <= 1_500
-    edges = {"edgecolors": "white" if few else "face", "linewidths": 0.25 if few else 0.15}
+    # Among many shapes the outlines would hide the colors, and take most of the time to draw.
+    edges = {"edgecolors": "white", "linewidths": 0.25 if len(shapes) <= 1_500 else 0}
     ax.add_collection(PathCollection(paths, facecolors=faces, **edges), autolim=False)
 
     dots = np.isin(shapely.get_dimensions(shapes), (0, 1)) & ~shapely.is_empty(shapes)

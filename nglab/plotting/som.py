@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from nglab.datasets import Dataset
-from nglab.plotting.style import NO_DATA, PALETTE, axes, cluster_colors, colorbar, panels, plain
+from nglab.plotting import style
+from nglab.plotting.style import NO_DATA, PALETTE, axes, cluster_colors, number, panels, plain
 
 
 def unit_outlines(som: Any) -> np.ndarray:
@@ -21,19 +22,10 @@ def unit_outlines(som: Any) -> np.ndarray:
     return som.grid_[:, None] + corners
 
 
-def _unit_values(
-    som: Any, values: ArrayLike, label: str, title: str, cmap: str, ax: Axes | None
-) -> Axes:
-    """Shade each unit by a number; NaN is drawn as no data."""
-    scale = colormaps[cmap].with_extremes(bad=NO_DATA)
-    ax = _draw_units(som, title, ax, array=np.asarray(values, float), cmap=scale)
-    colorbar(ax, ax.collections[-1], label)
-    return ax
-
-
 def umatrix(som: Any, groups: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
     """Each unit's mean distance to its grid neighbors, with the borders between `groups`."""
-    ax = _unit_values(som, som.umatrix_, "Distance to neighboring units", "U-matrix", "bone_r", ax)
+    ax = _draw_units(som, "U-matrix", ax, **_shading(som.umatrix_, "bone_r"))
+    style.colorbar(ax, ax.collections[-1], "Distance to neighboring units")
     if groups is not None:
         group = np.asarray(groups)
         busy = np.flatnonzero(group >= 0)  # An empty unit goes with the busy one most like it.
@@ -49,7 +41,9 @@ def umatrix(som: Any, groups: ArrayLike | None = None, *, ax: Axes | None = None
 def hits(som: Any, *, ax: Axes | None = None) -> Axes:
     """The number of rows that each unit wins."""
     counts = np.where(som.hits_ > 0, som.hits_, np.nan)
-    return _unit_values(som, counts, "Rows won (grey: none)", "Hits", "viridis", ax)
+    ax = _draw_units(som, "Hits", ax, **_shading(counts, "viridis"))
+    style.colorbar(ax, ax.collections[-1], "Rows won (grey: none)")
+    return ax
 
 
 def unit_groups(
@@ -67,13 +61,19 @@ def som_views(som: Any, groups: ArrayLike) -> list[Axes]:
 
 
 def component_planes(som: Any, data: Dataset, most: int = 24) -> list[Axes]:
-    """For each feature, the median of each unit's rows, in original units."""
+    """For each feature, the median of each unit's rows. Its range is given in original units."""
     medians = data.table.iloc[:, :most].groupby(som.winners_).median()
-    axs = panels(medians.shape[1], 4, (2.9, 2.2))
-    for name, ax in zip(medians, axs, strict=True):
-        _unit_values(som, medians[name].reindex(range(len(som.grid_))), "", "", "viridis", ax)
-        ax.set_title(plain(data.titles[name], 34), size=9)
+    axs = panels(medians.shape[1], 4, (2.8, 2.3))
+    for (name, values), ax in zip(medians.items(), axs, strict=True):
+        _draw_units(som, "", ax, **_shading(values.reindex(range(len(som.grid_))), "viridis"))
+        ends = f"{number(values.min())} (dark) to {number(values.max())} (yellow)"
+        ax.set_title(f"{plain(data.titles[name], 36)}\n{ends}", size=9)
     return axs
+
+
+def _shading(values: ArrayLike, cmap: str) -> dict[str, Any]:
+    """The options that shade each unit by a number. NaN is drawn as no data."""
+    return {"array": np.asarray(values, float), "cmap": colormaps[cmap].with_extremes(bad=NO_DATA)}
 
 
 def _draw_units(som: Any, title: str, ax: Axes | None, **colors: Any) -> Axes:

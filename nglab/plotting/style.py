@@ -71,12 +71,12 @@ def color_legend(
     title: str | None = None,
     anchor: tuple[float, float] = (1, 1),
 ) -> None:
-    """A legend of (color, name) pairs. Its top left corner is at `anchor`."""
+    """A legend of (color, name) pairs. It hangs from `anchor`, centered if that is below the Axes."""
     ax.legend(
         [Patch(facecolor=color) for color, _ in entries],
         [fill(plain(name, 100), 55, subsequent_indent="    ") for _, name in entries],
         title=title,
-        loc="upper left",
+        loc="upper left" if anchor[1] else "upper center",
         bbox_to_anchor=anchor,
         frameon=False,
         fontsize=8,

@@ -24,7 +24,9 @@ _MATH_TAGS = (
     "munderover|mtable|mtr|mtd|mstyle|mpadded|mphantom|menclose"
 )
 _ATTRIBUTES = "class style colspan rowspan scope dir open width"
-_STYLES = "color background-color font-weight font-style text-align border-left padding"
+_STYLES = (
+    "color background-color font-weight font-style text-align border-left border-bottom padding"
+)
 _VERY_WIDE = 1_250  # Pixels. A handout prints a wider figure on a page that lies on its side.
 
 

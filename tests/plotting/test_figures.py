@@ -15,7 +15,7 @@ from nglab import plotting as plot
 from nglab.plotting.profiles import profile_html
 from nglab.plotting.shapes import Outlines
 from nglab.plotting.style import NO_DATA, cluster_colors
-from nglab.study import Result, Skipped, profiles
+from nglab.study import Result, Skipped
 
 INPUTS = Path(__file__).parents[1] / "data" / "inputs"
 
@@ -79,7 +79,7 @@ def test_profiles_show_original_units():
 
 def test_the_profile_table_has_the_same_cells_in_print_and_in_html():
     result = nglab.open_study(INPUTS / "clean.csv").fit("kmeans")
-    cells = re.findall(r'color:[^"]*">(.*?)<', profile_html(result, profiles(result), 1, 0))
+    cells = re.findall(r'color:[^"]*">(.*?)<', profile_html(result, 1, 0))
     assert cells == [text.get_text() for text in plot.profile_table(result).texts]
 
 

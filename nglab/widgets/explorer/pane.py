@@ -70,7 +70,7 @@ class MethodPane(MapPane):
         self.name.placeholder = (
             f"Name cluster {marked}" if marked >= 0 else "Click a cluster to name it"
         )
-        self.profiles.value = profile_html(result, result.profiles, cluster, row)
+        self.profiles.value = profile_html(result, cluster, row)
         if has_neurons(result):
             self.neurons.show(result, selection)
         self._details.children = (self.scores, *[self.neurons.map] * has_neurons(result))
