@@ -19,19 +19,20 @@ from jupyter_client.manager import KernelManager
 
 _THREAD_LIMITS = ("NGLAB", "OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "VECLIB_MAXIMUM")
 _LONGEST_SOCKET_PATH = 100  # Bytes, on Linux and macOS.
-# The garbage collector would keep searching all that the imports have made. IPython would draw each
-# figure twice, to crop it, but nglab's figures lay themselves out. Hinting letters and measuring
-# where each title goes would take another fifth of a figure's time.
+# The garbage collector would keep searching all that the imports have made. A figure would be drawn
+# three times: to update a window, to be cropped, and to be shown. Hinting letters and measuring
+# where each title goes would take a fifth of what is left.
 _WARM_UP = """
 import gc, io
 gc.set_threshold(100_000)
-import matplotlib, nglab.plotting
+import matplotlib.pyplot as plt, nglab.plotting
 get_ipython().enable_matplotlib("inline")
-matplotlib.rcParams.update({"text.hinting": "none", "axes.titley": 1.0})
+plt.uninstall_repl_displayhook()
+plt.rcParams.update({"text.hinting": "none", "axes.titley": 1.0})
 def as_png(figure, BytesIO=io.BytesIO):
     figure.canvas.print_png(file := BytesIO(), pil_kwargs={"compress_level": 3})
     return file.getvalue()
-get_ipython().display_formatter.formatters["image/png"].for_type(matplotlib.figure.Figure, as_png)
+get_ipython().display_formatter.formatters["image/png"].for_type(plt.Figure, as_png)
 gc.freeze()
 """
 _spare: list["Kernel"] = []  # Started by `head_start`.

@@ -142,3 +142,12 @@ def test_tables_escape_text():
     html = plot.table(frame).to_html()
     assert "&lt;b&gt;Old Town" in html
     assert not any(tag in html for tag in ("<b>", "<i>", "<u>"))
+
+
+def test_a_notebook_shows_the_profiles_as_html_and_nothing_for_a_skipped_method():
+    data = nglab.load(INPUTS / "clean.csv", changes={"titles": {"income": "<b>$x$"}})
+    result = Result("halves", "<i>", data, np.arange(len(data.X)) % 2)
+    html = plot.profile_summary(result)._repr_html_()
+    assert f"{data.table['income'][1::2].median():,.0f}</td>" in html
+    assert "&lt;b&gt;$x$" in html and "<i>" not in html
+    assert plot.profile_summary(Skipped("cng", "CNG", "it needs locations")) is None
