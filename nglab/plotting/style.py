@@ -71,7 +71,7 @@ def color_legend(
     title: str | None = None,
     anchor: tuple[float, float] = (1, 1),
 ) -> None:
-    """A legend of (color, name) pairs. It hangs from `anchor`, centered if that is below the Axes."""
+    """A legend of (color, name) pairs. It hangs from `anchor`; below the Axes, centered."""
     ax.legend(
         [Patch(facecolor=color) for color, _ in entries],
         [fill(plain(name, 100), 55, subsequent_indent="    ") for _, name in entries],
