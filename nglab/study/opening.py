@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
@@ -110,4 +111,10 @@ def _shared(study: object) -> Study | None:
     if not (own and shared and isinstance(asked, str | os.PathLike)):
         return None
     same = Path(asked).resolve() == Path(own).resolve()
-    return pickle.loads(Path(shared).read_bytes()) if same else None
+    return _unpickle(shared) if same else None
+
+
+@lru_cache(1)
+def _unpickle(path: str) -> Study:
+    """Read once in each kernel, which may serve several of nglab's own notebooks."""
+    return pickle.loads(Path(path).read_bytes())

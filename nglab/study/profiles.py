@@ -121,7 +121,7 @@ def _phrase(data: Dataset, feature: str, title: str, high: bool, median: float) 
 def distinct_traits(data: Dataset, features: Sequence[str], most: int) -> list[str]:
     """The first `most` of these features, passing over any that says the same as an earlier one."""
     names, kept = features[:_MOST_CONSIDERED], list[int]()
-    sample = data.X[:: len(data.X) // 2_000 + 1, data.table.columns.get_indexer(names)]
+    sample = data.X[:: len(data.X) // 2_000 + 1, [data.table.columns.get_loc(x) for x in names]]
     alike = np.abs(pd.DataFrame(sample).corr().to_numpy()) > _SAME_THING
     for candidate in range(len(names)):
         if not alike[candidate, kept].any():

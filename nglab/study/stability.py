@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
-from sklearn.metrics import adjusted_rand_score
 
 from nglab.algorithms import match_clusters, symmetric
 from nglab.arrays import Floats, Ints
 from nglab.errors import InputError
+from nglab.study.comparison import adjusted_rand
 from nglab.study.methods import Arguments, Method
 from nglab.study.results import Result
 from nglab.study.study import Study
@@ -103,7 +103,7 @@ def _measure(study: Study, result: Result, n_refits: int) -> Stability:
     rand, jaccard, firm = [], [], []
     for (rows, _), outcome in zip(jobs, outcomes, strict=True):
         other = np.zeros(n, np.intp) if outcome is None else outcome
-        rand.append(adjusted_rand_score(labels[rows], other[rows]))
+        rand.append(adjusted_rand(labels[rows], other[rows]))
         jaccard.append(best_jaccard(labels[rows], other[rows], result.n_clusters))
         kept = match_clusters(other, labels)[other] == labels
         firm.append(np.where(other >= 0, kept, np.nan))

@@ -17,6 +17,7 @@ from nglab.study import (
     stability,
     stability_table,
 )
+from nglab.study.comparison import adjusted_rand
 from nglab.study.stability import best_jaccard
 
 N = 600
@@ -198,3 +199,9 @@ def test_results_on_different_rows_are_not_compared(noise):
         disagreement(*pair)
     with pytest.raises(nglab.InputError, match="different rows"):
         agreement_matrix(pair)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=30))
+def test_the_adjusted_rand_index_is_scikit_learns(pairs):
+    a, b = np.array(pairs).T
+    assert adjusted_rand(a, b) == pytest.approx(adjusted_rand_score(a, b), abs=1e-12)

@@ -60,15 +60,16 @@ class Areas(NamedTuple):
         """
         areas, groups = self, np.arange(len(self.rows))
         while (n := len(areas.rows)) > count:
-            size_cost = even * areas.mean_border() / (areas.sizes.mean() or 1.0)
+            size_cost = even and even * areas.mean_border() / (areas.sizes.mean() or 1.0)
             partners, costs = _partners(areas, within, size_cost)
             costs *= rng.uniform(1, _NOISE, n)
             if bonus:
                 costs -= bonus(areas.sizes)
-            step = _pair_up(partners, np.argsort(costs), min(n - count, 1 + n // 10))
-            if step.max() + 1 == n:
+            step, leaders = _pair_up(partners, costs.argsort(), min(n - count, 1 + n // 10))
+            if len(leaders) == n:
                 break
-            areas, groups, within = areas.joined(step), step[groups], coarse_labels(within, step)
+            areas = Areas(*_join(areas, step, len(leaders)))
+            groups, within = step[groups], within[leaders]
         return areas, groups
 
 
@@ -101,10 +102,11 @@ def _partners(areas: Areas, within: Ints, size_cost: float) -> tuple[Ints, Float
 
 
 @kernel
-def _pair_up(partners: Ints, order: Ints, count: int) -> Ints:
+def _pair_up(partners: Ints, order: Ints, count: int) -> tuple[Ints, Ints]:
     """Taking areas in `order`, put `count` of them into their partner's group.
 
-    An area that has moved, or that another has joined, stays. Returns each area's group.
+    An area that has moved, or that another has joined, stays. Returns each area's group, and
+    the area in each group that stayed.
     """
     n = len(partners)
     leader, taken = np.arange(n), np.zeros(n, np.bool_)
@@ -114,7 +116,8 @@ def _pair_up(partners: Ints, order: Ints, count: int) -> Ints:
             leader[a] = leader[b]
             taken[a] = taken[b] = True
             count -= 1
-    return (np.cumsum(leader == np.arange(n)) - 1)[leader]  # Number the leaders without gaps.
+    stayed = leader == np.arange(n)
+    return (np.cumsum(stayed) - 1)[leader], np.flatnonzero(stayed)
 
 
 @kernel
