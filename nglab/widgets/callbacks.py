@@ -1,13 +1,19 @@
 """Callbacks that show their errors and never queue stale work."""
 
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import ipywidgets as ui
 
 from nglab.algorithms import progress
 from nglab.errors import InputError
 from nglab.plotting.markup import block, note, text
+
+
+def follow(callback: Callable[..., None], *controls: ui.Widget) -> None:
+    """Call back whenever one of the controls changes its value."""
+    for control in controls:
+        control.observe(callback, "value")
 
 
 class Message(ui.HTML):
@@ -30,11 +36,6 @@ class Message(ui.HTML):
 
         return callback
 
-    def follow(self, action: Callable[[], str | None], *controls: ui.Widget) -> None:
-        """Run `action`, guarded, whenever one of the controls changes its value."""
-        for control in controls:
-            control.observe(self.guard(action), "value")
-
 
 class LatestJob:
     """Runs a job on a thread of its own, for the newest request only.
@@ -48,25 +49,15 @@ class LatestJob:
         self.job = self.message.guard(job)
         self._thread = ThreadPoolExecutor(1, "nglab-widget")
         self._newest = object()
-        self._last: Future[None] | None = None
 
     def request(self, *_: object) -> None:
         """Ask for the job to run, and return at once."""
         self._newest = ticket = object()
-        self._last = self._thread.submit(self._run, ticket)
-
-    def follow(self, *controls: ui.Widget) -> None:
-        """Run the job whenever one of the controls changes its value."""
-        for control in controls:
-            control.observe(self.request, "value")
+        self._thread.submit(self._run, ticket)
 
     def wait(self) -> None:
-        """Return once the newest request has been served, or raise the error that it met."""
-        while (last := self._last) is not None:
-            last.result()
-            if last is self._last:
-                break
-        if error := self.message.error:
+        """Return once the requests so far have been served, or raise the error on show."""
+        if error := self._thread.submit(lambda: self.message.error).result():
             raise error
 
     def _run(self, ticket: object) -> None:

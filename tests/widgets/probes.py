@@ -33,7 +33,7 @@ def picture(url):
 
 def color_at(canvas, point):
     """The color that the map shows at a point of the plane, as #rrggbbaa."""
-    image, (low, high) = picture(canvas.overlay.url), canvas.window.corners
+    image, (low, high) = picture(canvas.overlay.url), canvas.raster.window.corners
     x, y = ((point - low) / (high - low) * image.shape[1::-1]).astype(int)
     return to_hex(image[y, x] / 255, keep_alpha=True)
 
@@ -47,10 +47,13 @@ def click_point(canvas, point):
     click(canvas.map, *to_degrees([point])[0, ::-1])
 
 
-def look_at(canvas, center, zoom, size=(620, 520)):
+def look_at(widget, center, zoom, size=(620, 520)):
     """Report a view, as the browser does after a pan or a zoom."""
     pixels = np.asarray(center) * 2**zoom + np.array([[-0.5], [0.5]]) * size
     degrees = to_degrees(pixels / 2**zoom)
     names = ["left", "top", "right", "bottom", "west", "north", "east", "south"]
-    canvas.map.set_state(dict(zip(names, np.append(pixels, degrees).tolist(), strict=True)))
-    canvas.redrawing.wait()
+    for pane in widget.panes:
+        pane.canvas.map.set_state(
+            dict(zip(names, np.append(pixels, degrees).tolist(), strict=True))
+        )
+    widget.wait()

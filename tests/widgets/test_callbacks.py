@@ -7,7 +7,7 @@ import pytest
 
 from nglab import InputError
 from nglab.algorithms import NeuralGas
-from nglab.widgets.callbacks import LatestJob
+from nglab.widgets.callbacks import LatestJob, follow
 
 
 def test_requests_that_are_overtaken_never_run():
@@ -19,7 +19,7 @@ def test_requests_that_are_overtaken_never_run():
         release.wait()
 
     latest = LatestJob(job)
-    latest.follow(slider)
+    follow(latest.request, slider)
     slider.value = 1
     started.wait()
     for value in range(2, 50):

@@ -189,7 +189,7 @@ def test_a_neuron_lights_up_its_rows_on_both_maps_and_a_row_its_neuron(dutch):
     members = data.ids.get_indexer(data.table.index[winners == neuron])
     for canvas in (each.canvas for each in settled(explorer).panes):
         opaque = picture(canvas.overlay.url)[..., 3] == 255
-        assert np.array_equal(opaque, np.isin(canvas.cells // 2 - 1, members))
+        assert np.array_equal(opaque, np.isin(canvas.raster.cells // 2 - 1, members))
 
     click_point(side.canvas, side.canvas.shapes.centers[side.canvas.shapes.order[20]])
     row = data.table.index.get_loc(data.ids[settled(explorer).selection.place])
@@ -459,8 +459,7 @@ def test_recoloring_both_maps_of_london_sends_under_300_kb(extra_data):
     explorer = explore(nglab.open_study(extra_data / "london" / "study.toml", changes=changes))
     canvases = [side.canvas for side in explorer.panes]
     for zoom in np.arange(10.25, 14, 0.5):
-        for canvas in canvases:
-            look_at(canvas, canvas.shapes.bounds.mean(axis=0), zoom, (475, 400))
+        look_at(explorer, explorer.shapes.bounds.mean(axis=0), zoom, (475, 400))
         for color_by in [("cluster", ""), ("feature", "household_size"), ("feature", "bus_stop")]:
             explorer.color_by.value = color_by
             settled(explorer)

@@ -13,7 +13,7 @@ from nglab.plotting.style import NO_DATA, cluster_colors
 from nglab.study import Result, Skipped
 from nglab.widgets import cluster_map
 from nglab.widgets.map.mercator import MercatorShapes, to_degrees, to_plane
-from nglab.widgets.map.raster import Window, rasterize
+from nglab.widgets.map.raster import Raster, Window
 from tests.widgets.probes import INPUTS, click_point, color_at, html_of, look_at, picture, settled
 
 
@@ -51,7 +51,7 @@ def test_each_pixel_holds_the_row_that_shapely_finds(dutch_places, row, zoom, co
     places = dutch_places
     center = shapely.get_coordinates(places.geometries[row])[0] if corner else inside(places, row)
     window = Window.over(center + np.array([[-25, -15], [25, 15]]) / 2**zoom, zoom)
-    rows = rasterize(places, window, np.ones(len(places.sizes), bool)).ravel() // 2 - 1
+    rows = Raster(places, window, np.ones(len(places.sizes), bool)).cells.ravel() // 2 - 1
     y, x = np.indices((window.height, window.width)).reshape(2, -1) + 0.5
     points = shapely.points((x + window.left) / window.scale, (y + window.top) / window.scale)
     covered = shapely.STRtree(points).query(places.geometries, "contains")[1]
@@ -76,7 +76,7 @@ def test_rows_have_their_clusters_colors_and_a_click_tells_their_values(dutch):
     canvas, colors = widget.canvas, cluster_colors(dutch.colors)
     for row in (0, 1_000, 2_000):
         place = data.ids.get_loc(data.table.index[row])
-        look_at(canvas, point := inside(canvas.shapes, place), 14)
+        look_at(widget, point := inside(canvas.shapes, place), 14)
         assert color_at(canvas, point) == colors[dutch.labels[row]] + "ff"
         click_point(canvas, point)
         card = settled(widget).panes[0].caption.value
@@ -88,7 +88,7 @@ def test_rows_have_their_clusters_colors_and_a_click_tells_their_values(dutch):
 def test_a_left_out_row_is_grey_and_says_why(dutch):
     widget, (key, reason) = cluster_map(dutch), next(iter(dutch.data.left_out.items()))
     point = inside(widget.canvas.shapes, dutch.data.ids.get_loc(key))
-    look_at(widget.canvas, point, 14)
+    look_at(widget, point, 14)
     assert color_at(widget.canvas, point) == NO_DATA + "ff"
     click_point(widget.canvas, point)
     assert "left out" in settled(widget).panes[0].caption.value
@@ -98,7 +98,7 @@ def test_a_left_out_row_is_grey_and_says_why(dutch):
 def test_a_selected_cluster_alone_stays_opaque(dutch):
     widget = cluster_map(dutch)
     widget.panes[0].clusters.children[2].click()
-    cells = settled(widget).canvas.cells
+    cells = settled(widget).canvas.raster.cells
     members = dutch.data.ids.get_indexer(dutch.data.table.index[dutch.labels == 2])
     opaque = picture(widget.canvas.overlay.url)[..., 3] == 255
     assert np.array_equal(opaque, np.isin(cells // 2 - 1, members))
@@ -121,7 +121,7 @@ def test_lit_dots_lie_above_faded_ones_also_after_a_zoom(crowd):
     widget.panes[0].clusters.children[1].click()
     settled(widget)
     assert {color_at(canvas, point) for point in canvas.shapes.centers[:43]} == {color}
-    look_at(canvas, canvas.shapes.bounds.mean(axis=0), canvas.map.zoom - 1)
+    look_at(widget, canvas.shapes.bounds.mean(axis=0), canvas.map.zoom - 1)
     assert {color_at(canvas, point) for point in canvas.shapes.centers[:43]} == {color}
     assert canvas.row_at(*to_degrees(canvas.shapes.centers[:1])[0, ::-1]) < 43
 
@@ -168,7 +168,7 @@ def test_a_town_of_points_fills_the_map(name):
     data = nglab.load(INPUTS / f"{name}.csv")
     canvas = cluster_map(data).canvas
     assert canvas.map.zoom > 10
-    seen = np.unique(canvas.cells[canvas.cells > 0] // 2 - 1)
+    seen = np.unique(canvas.raster.cells[canvas.raster.cells > 0] // 2 - 1)
     assert list(data.ids[seen]) == list(data.table.index)
     # North is up and east is right.
     on_map = canvas.shapes.centers[seen] * [1, -1]
@@ -242,7 +242,7 @@ def test_recoloring_london_sends_under_300_kb_at_any_zoom(extra_data):
     widget = cluster_map(nglab.load(extra_data / "london" / "study.toml"))
     sizes = []
     for zoom in np.arange(10, 15, 0.25):
-        look_at(widget.canvas, widget.canvas.shapes.bounds.mean(axis=0), zoom, (750, 520))
+        look_at(widget, widget.canvas.shapes.bounds.mean(axis=0), zoom, (750, 520))
         for feature in ("household_size", "employed_share", "bus_stop"):
             widget.color_by.value = ("feature", feature)
             sizes.append(len(settled(widget).canvas.overlay.url))

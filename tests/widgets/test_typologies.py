@@ -95,7 +95,9 @@ def test_a_study_with_periods():
     for widget in (explorer, cluster_map(study.fit("ng"))):
         pane = settled(widget).panes[0]
         assert "The map shows 2021" in html_of(widget)
-        assert np.unique(pane.canvas.cells[pane.canvas.cells > 0] // 2 - 1).min() == 60
+        assert (
+            np.unique(pane.canvas.raster.cells[pane.canvas.raster.cells > 0] // 2 - 1).min() == 60
+        )
         click_point(pane.canvas, pane.canvas.shapes.centers[70])
         assert f"cluster {pane.result.labels[70]}" in settled(widget).panes[0].caption.value
     explorer.buttons["study"].click()

@@ -14,7 +14,7 @@ from nglab.plotting.markup import note
 from nglab.study import METHODS, Result, Study, open_study
 from nglab.study.files import StudyName
 from nglab.study.results import measure_silhouettes
-from nglab.widgets.callbacks import LatestJob, Message
+from nglab.widgets.callbacks import LatestJob, Message, follow
 from nglab.widgets.explorer.pane import MethodPane
 from nglab.widgets.explorer.saving import export_labels, export_study
 from nglab.widgets.explorer.view import View
@@ -83,7 +83,7 @@ class Explorer(MapWidget):
         self._show()
         self._score()
 
-        self.message.follow(self._place_sliders, self.k, *menus)
+        follow(self.message.guard(self._place_sliders), self.k, *menus)
         self._follow(self.k, *menus, *self.features.values())
         chips = box("chips", *self.features.values()).add_class("nglab-features")
         self.buttons = {
@@ -114,8 +114,8 @@ class Explorer(MapWidget):
         super().wait()
 
     def _follow(self, *controls: ui.Widget) -> None:
-        self.message.follow(lambda: None, *controls)  # What was saved is no longer on show.
-        self._fitting.follow(*controls)
+        follow(self.message.guard(lambda: None), *controls)  # What was saved is no longer on show.
+        follow(self._fitting.request, *controls)
 
     def _place_sliders(self) -> None:
         """Put each method's spatial sliders beside its menu, and keep their ranges up to date."""

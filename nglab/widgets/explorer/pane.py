@@ -29,23 +29,21 @@ class MethodPane(MapPane):
     def __init__(
         self, owner: MapWidget, n_panes: int, method: ui.Dropdown, settled: Callable[[], View]
     ) -> None:
-        super().__init__(owner, n_panes, (900 // n_panes, 400), named=False)
+        super().__init__(owner, (900 // n_panes, 400), named=False)
         self.method, self.head = method, box("head", method)
         self.neurons = NeuronView(partial(self._select, "neuron"))
         self.scores, self.profiles = ui.HTML().add_class("nglab-scores"), ui.HTML()
-        self._marked: tuple[dict[int, str], int] = (
-            {},
-            0,
-        )  # The names on show, and the one to edit.
+        # The names of the clusters on show, and the one that is being edited.
+        self._marked: tuple[dict[int, str], int | None] = {}, None
         self.name, self.message = ui.Text(continuous_update=False), Message()
         self.save = ui.Button(description="Save typology", icon="tags")
         self.save.on_click(self.message.guard(lambda: self._save(settled())))
         self.name.observe(self._rename, "value")
-        mapped = [self.canvas.map, self.canvas.redrawing.message] if self.canvas else []
+        place = box("list", self.canvas.map) if self.canvas else box("list")
         legends = box("controls", self.clusters, self.legend)
         self._details = box("details", self.scores)
         naming = box("list", box("naming", self.name, self.save), self.message)
-        rows = box("list", *mapped), legends, self.caption, naming, self._details, self.profiles
+        rows = place, legends, self.caption, naming, self._details, self.profiles
         self.box = box("pane", self.head, *rows)
 
     def score(self, result: Result) -> None:
@@ -65,11 +63,10 @@ class MethodPane(MapPane):
             self.scores.add_class("nglab-stale")
         super().describe(result, selection)
         cluster, row = selection.cluster_in(result), selection.row_in(result.data)
-        self._marked = names, marked = self.owner.names(result), -1 if cluster is None else cluster
-        self.name.disabled, self.name.value = cluster is None, names.get(marked, "")
-        self.name.placeholder = (
-            f"Name cluster {marked}" if marked >= 0 else "Click a cluster to name it"
-        )
+        self._marked = (names := self.owner.names(result)), cluster
+        hint = "Click a cluster to name it" if cluster is None else f"Name cluster {cluster}"
+        self.name.disabled, self.name.placeholder = cluster is None, hint
+        self.name.value = "" if cluster is None else names.get(cluster, "")
         self.profiles.value = profile_html(result, cluster, row)
         if has_neurons(result):
             self.neurons.show(result, selection)
@@ -77,7 +74,7 @@ class MethodPane(MapPane):
 
     def _rename(self, _: object) -> None:
         names, cluster = self._marked
-        if cluster >= 0 and (name := self.name.value.strip()) != names.get(cluster, ""):
+        if cluster is not None and (name := self.name.value.strip()) != names.get(cluster, ""):
             names[cluster], self.message.value = name, ""
             self.owner.redraw()
 
@@ -93,9 +90,7 @@ class MethodPane(MapPane):
             if self.coloring and (values := self.coloring.values) is not None:
                 value = "no data" if self.coloring.codes[place] < 0 else number(values[place])
                 caption += f". {text(self.coloring.title)}: {value}"
-        things = [
-            "a cluster",
-            *["a neuron"] * has_neurons(result),
-            *["a place"] * bool(self.canvas),
-        ]
+        things = (
+            ["a cluster"] + ["a neuron"] * has_neurons(result) + ["a place"] * bool(self.canvas)
+        )
         return caption or f"Click {listed(things).replace(' and ', ' or ')}."

@@ -2,21 +2,18 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from threading import RLock
 from typing import Any
 
 import ipyleaflet as leaflet
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
-from nglab.arrays import Floats, Ints
+from nglab.arrays import Floats, Ints, Mask
 from nglab.errors import InputError
 from nglab.plotting.markup import text
 from nglab.plotting.style import INK
-from nglab.widgets.callbacks import LatestJob
 from nglab.widgets.map.mercator import MercatorShapes, to_degrees, to_plane
-from nglab.widgets.map.raster import Window, color_cells, draw_rings, png_url, rasterize
+from nglab.widgets.map.raster import Raster, Window
 
 Basemap = bool | str | Mapping[str, Any]
 
@@ -25,25 +22,25 @@ _DEEPEST = 22
 _MOST_BYTES = 200_000  # Of the images that one recoloring sends.
 _SPARE = 0.1  # The share of the view that is drawn beyond each edge, for short pans.
 _PADDING = 10  # Screen pixels around the data.
-_REACH = 6  # Screen pixels from a row within which a click finds it.
 
 
 class Canvas:
-    """`map` is the widget, one of `n_maps` that are recolored together.
+    """`map` is the widget, and `raster` holds the rows that it shows.
 
-    Rows are counted as in the Dataset's `ids`. `on_click` gets the clicked one, or None.
+    Rows are counted as in the Dataset's `ids`. After a pan or a zoom, `on_move` is to see to it
+    that `paint` is called.
     """
+
+    raster: Raster
 
     def __init__(
         self,
         shapes: MercatorShapes,
         size: tuple[int, int],
         basemap: Basemap,
-        n_maps: int,
-        on_click: Callable[[int | None], None],
+        on_move: Callable[[], None],
     ) -> None:
-        self._most_bytes = _MOST_BYTES // n_maps
-        self.shapes, self._on_click = shapes, on_click
+        self.shapes, self._on_move = shapes, on_move
         tiles = _tiles(basemap) if shapes.on_earth else []
         self.overlay = leaflet.ImageOverlay(opacity=0.85 if tiles else 1)
         pen = {"color": INK, "weight": 2.5, "fill": False, "interactive": False}
@@ -63,26 +60,30 @@ class Canvas:
         if shapes.on_earth:
             self.map.add(leaflet.ScaleControl(position="bottomleft", imperial=False))
 
-        self._lock = RLock()  # A pan and a new coloring may arrive on different threads.
-        self._coloring: tuple[Any, ...] = ()
+        self._window = Window.over(self._extent(self.map.zoom), self.map.zoom)  # The one in view.
+        self._painted: tuple[Any, ...] = (None,) * 5
         self._outlined: int | None = None
         self._shown = False
-        self.window = Window.over(self._extent(self.map.zoom), self.map.zoom)
-        self._lit = np.ones(len(shapes.sizes), bool)  # The rows that `cells` has on top.
-        self.cells = rasterize(shapes, self.window, self._lit)
-        self.redrawing = LatestJob(self._redraw)
         self.map.observe(self._moved, "pixel_bounds")
-        self.map.on_interaction(self._interact)
 
     def paint(
-        self, codes: Ints, colors: list[str], highlighted: NDArray[np.bool_], marked: Sequence[str]
+        self, codes: Ints, colors: list[str], lit: Mask, services: Sequence[str], n_maps: int
     ) -> None:
-        """Give row i `colors[codes[i]]`, faded unless highlighted, and ring the marked services."""
-        coloring: tuple[Any, ...] = (codes, colors, highlighted, marked)
-        with self._lock:
-            if not self._coloring or not all(map(np.array_equal, coloring, self._coloring)):
-                self._coloring = coloring
-                self._send()
+        """Give row i `colors[codes[i]]`, faded unless it is `lit`, and ring these services.
+
+        `n_maps` are recolored together, and share the bytes that may be sent.
+        """
+        wanted: tuple[Any, ...] = (window := self._window, lit, codes, colors, services)
+        same = list(map(np.array_equal, wanted, self._painted))
+        if not all(same[:2]):
+            self.raster = Raster(self.shapes, window, lit)
+        if not all(same):
+            marks = np.vstack([np.empty((0, 2)), *(self.shapes.services[x] for x in services)])
+            with self.overlay.hold_sync():
+                self.overlay.url = self.raster.png_url(codes, colors, marks, _MOST_BYTES // n_maps)
+                (west, north), (east, south) = to_degrees(window.corners).tolist()
+                self.overlay.bounds = [[south, west], [north, east]]
+        self._painted = wanted
 
     def outline_row(self, row: int | None) -> None:
         """Outline one row, or none. A point, or a polygon too small to be seen, gets a ring."""
@@ -91,49 +92,28 @@ class Canvas:
         self._outlined = row
         parts = []
         if row is not None and (shape := self.shapes.geometries[row]):
-            small = self.shapes.sizes[row] * 2**self.window.zoom < 10
+            small = self.shapes.sizes[row] * 2**self._window.zoom < 10
             parts += [shape] if self.shapes.is_polygon[row] else []
             parts += [shape.centroid] if small or not parts else []
         self.outline.data = _feature(parts)
 
     def row_at(self, lat: float, lon: float) -> int | None:
         """The row that is drawn at a location, or else the nearest one within a few pixels."""
-        with self._lock:
-            reach = _REACH * self.window.density
-            spot = self.window.pixels(to_plane([[lon, lat]]))[0, ::-1]
-            (top, left), (bottom, right) = np.maximum([spot - reach, spot + reach + 1], 0).astype(
-                int
-            )
-            drawn = np.argwhere(self.cells[top:bottom, left:right]) + np.array([top, left])
-            gaps = np.linalg.norm(drawn + 0.5 - spot, axis=1)
-            found = gaps.min(initial=np.inf) <= reach
-            return int(self.cells[*drawn[gaps.argmin()]]) // 2 - 1 if found else None
-
-    def _interact(self, **event: Any) -> None:
-        if event["type"] == "click":
-            self._on_click(self.row_at(*event["coordinates"]))
+        return self.raster.row_near(to_plane([[lon, lat]])[0])
 
     def _moved(self, _: object) -> None:
-        width, height = self.map.right - self.map.left, self.map.bottom - self.map.top
-        if width > 0 and height > 0:  # A hidden map has no size.
-            if not self._shown:  # Only now has the browser told how wide the map is.
-                self._shown = True
-                self.map.zoom = self._fitting_zoom((width, height))
-            self.redrawing.request()
-
-    def _redraw(self) -> None:
         m = self.map
+        width, height = m.right - m.left, m.bottom - m.top
+        if width <= 0 or height <= 0:  # A hidden map has no size.
+            return
+        if not self._shown:  # Only now has the browser told how wide the map is.
+            self._shown, m.zoom = True, self._fitting_zoom((width, height))
         view = to_plane([[m.west, m.north], [m.east, m.south]])
         # The map's own `zoom` can arrive in an earlier message than its bounds.
-        zoom = np.log2((m.right - m.left) / (view[1, 0] - view[0, 0]))
-        zoom = round(zoom / _ZOOM_STEP) * _ZOOM_STEP
+        zoom = round(np.log2(width / (view[1, 0] - view[0, 0])) / _ZOOM_STEP) * _ZOOM_STEP
         view += _SPARE * (view - view[::-1])
-        window = Window.over(np.clip(view, *self._extent(zoom)), zoom)
-        if window != self.window:
-            cells = rasterize(self.shapes, window, lit := self._lit)
-            with self._lock:
-                self.window, self.cells, self._lit = window, cells, lit
-                self._send()
+        self._window = Window.over(np.clip(view, *self._extent(zoom)), zoom)
+        self._on_move()
 
     def _extent(self, zoom: float) -> Floats:
         return self.shapes.bounds + np.array([[-_PADDING], [_PADDING]]) / 2**zoom
@@ -142,18 +122,6 @@ class Canvas:
         extent = np.maximum(np.ptp(self.shapes.bounds, axis=0), 1e-3)
         zoom = np.log2((np.maximum(np.array(size) - 2 * _PADDING, 1) / extent).min())
         return float(max(0, zoom // _ZOOM_STEP * _ZOOM_STEP))
-
-    def _send(self) -> None:
-        *coloring, services = self._coloring
-        if not np.array_equal(lit := coloring[2], self._lit):
-            self.cells, self._lit = rasterize(self.shapes, self.window, lit), lit
-        pixels, palette = color_cells(self.cells, *coloring)
-        marks = np.vstack([np.empty((0, 2)), *(self.shapes.services[kind] for kind in services)])
-        draw_rings(pixels, self.window, marks)
-        (west, north), (east, south) = to_degrees(self.window.corners).tolist()
-        with self.overlay.hold_sync():
-            self.overlay.url = png_url(pixels, palette, self.window.density, self._most_bytes)
-            self.overlay.bounds = [[south, west], [north, east]]
 
 
 def _tiles(basemap: Basemap) -> list[leaflet.TileLayer]:

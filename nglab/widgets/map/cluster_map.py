@@ -41,7 +41,7 @@ class ClusterMap(MapWidget):
 
     def __init__(self, data: Dataset, result: Result | None, basemap: Basemap) -> None:
         super().__init__(data, basemap, clustered=result is not None, others={})
-        pane = _Pane(self, 1, (620, 520), named=True)
+        pane = _Pane(self, (620, 520), named=True)
         assert pane.canvas
         self.panes, self.results, self.canvas = [pane], [result], pane.canvas
         self._show()
@@ -49,7 +49,6 @@ class ClusterMap(MapWidget):
         self.children += (
             box("controls", title, self.color_by, self.services),
             box("status", self._showing.message),
-            self.canvas.redrawing.message,
             box("beside", self.canvas.map, box("aside", pane.clusters, pane.legend)),
             pane.caption,
             self.credit,

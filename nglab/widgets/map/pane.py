@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from hashlib import sha256
 from threading import RLock
+from typing import Any
 
 import ipywidgets as ui
 import numpy as np
@@ -14,7 +14,7 @@ from nglab.plotting import colorings
 from nglab.plotting.markup import block, note, swatch, text
 from nglab.plotting.style import MOST_LISTED, NO_DATA, cluster_colors, number
 from nglab.study import SPACES, Result
-from nglab.widgets.callbacks import LatestJob
+from nglab.widgets.callbacks import LatestJob, follow
 from nglab.widgets.layout import Root, box, reveal
 from nglab.widgets.map.canvas import Basemap, Canvas
 from nglab.widgets.map.mercator import MercatorShapes
@@ -55,12 +55,14 @@ class MapWidget(Root):
         period = f"The map shows {data.map_period}. Counts, scores and profiles cover all periods."
         shown = self.shapes and len(data.periods) > 1
         self.credit = ui.HTML(note(shown and period) + note(data.recipe.data.credit))
-        self._names: dict[bytes, dict[int, str]] = {}  # By the labels that they were given to.
+        self._names: dict[
+            int, dict[int, str]
+        ] = {}  # By a hash of the labels that they were given to.
 
-        self._lock = RLock()  # A fit and a click may both want to draw.
+        self._lock = RLock()  # A fit and a click or a pan may both want to draw.
         self._showing = LatestJob(self._show)
-        self._showing.follow(self.color_by, self.services)
         self.redraw = self._showing.request
+        follow(self.redraw, self.color_by, self.services)
 
     def names(self, result: Result) -> dict[int, str]:
         """The names that the user gave to a result's clusters, here or in its typology.
@@ -69,9 +71,7 @@ class MapWidget(Root):
         """
         automatic = result.applied.automatic if result.applied else []
         own = {j: result.names[j] for j, made_up in enumerate(automatic) if not made_up}
-        return self._names.setdefault(
-            sha256(result.labels.tobytes() + repr(own).encode()).digest(), own
-        )
+        return self._names.setdefault(hash((result.labels.tobytes(), *own.items())), own)
 
     def select(self, selection: Selection) -> None:
         """Do what a click does. Selecting a cluster or a neuron a second time undoes it."""
@@ -109,10 +109,12 @@ class MapWidget(Root):
 class MapPane:
     """One result's map, cluster buttons, legend and caption. Without locations it has no map."""
 
-    def __init__(self, owner: MapWidget, n_panes: int, size: tuple[int, int], named: bool) -> None:
+    def __init__(self, owner: MapWidget, size: tuple[int, int], named: bool) -> None:
         self.owner, self._named = owner, named
         shapes = owner.shapes
-        self.canvas = Canvas(shapes, size, owner.basemap, n_panes, self._pick) if shapes else None
+        self.canvas = Canvas(shapes, size, owner.basemap, owner.redraw) if shapes else None
+        if self.canvas:
+            self.canvas.map.on_interaction(self._pick)
         self.clusters = box("list" if named else "chips")
         self.legend, self.caption = ui.HTML(), ui.HTML()
         self.result: Result | None = None  # The one that was last described.
@@ -125,10 +127,11 @@ class MapPane:
     ) -> None:
         """Color the map, mark the services and the selection on it, and write its legend."""
         if self.canvas:
-            highlighted = np.ones(len(coloring.codes), bool)
+            lit = np.ones(len(coloring.codes), bool)
             if selection.result and (members := selection.members) is not None:
-                highlighted = selection.result.data.for_all_rows(members, False)
-            self.canvas.paint(coloring.codes, coloring.palette, highlighted, services)
+                lit = selection.result.data.for_all_rows(members, False)
+            n_maps = len(self.owner.panes)
+            self.canvas.paint(coloring.codes, coloring.palette, lit, services, n_maps)
             self.canvas.outline_row(selection.place)
             self.coloring, self.legend.value = coloring, _legend_html(coloring, services)
 
@@ -160,8 +163,9 @@ class MapPane:
         self._rest.value = note(rest and f"and {counted(rest, 'smaller one')}")
         self.clusters.children = (*self._buttons[: len(colors)], self._rest)
 
-    def _pick(self, place: int | None) -> None:
-        self.owner.select(Selection(place))
+    def _pick(self, **event: Any) -> None:
+        if self.canvas and event["type"] == "click":
+            self.owner.select(Selection(self.canvas.row_at(*event["coordinates"])))
 
     def _select(self, kind: str, number: int | None, *_: object) -> None:
         # The click was on what `self.result` shows, even if the map is newer.

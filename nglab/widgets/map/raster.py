@@ -11,7 +11,6 @@ from io import BytesIO
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
-from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import binary_dilation
 
@@ -20,11 +19,10 @@ from nglab.arrays import Floats, Ints, Mask
 from nglab.plotting.style import INK
 from nglab.widgets.map.mercator import MercatorShapes
 
-Cells = NDArray[np.int32]
-
 _MOST_PIXELS = 3_200_000
 _BORDERED = 11  # Screen pixels across, from which a polygon gets a border.
-_FADED = 0.13  # The opacity of rows that are not highlighted.
+_FADED = 0.13  # The opacity of rows that are not lit.
+_REACH = 6  # Screen pixels from a row within which a click finds it.
 
 
 @dataclass(frozen=True)
@@ -62,72 +60,73 @@ class Window:
         return points * self.scale - (self.left, self.top)
 
 
-def rasterize(shapes: MercatorShapes, window: Window, lit: Mask) -> Cells:
-    """For each pixel, 0 where there is no row, else `2 * (row + 1)`, plus 1 on the row's border.
+class Raster:
+    """The rows that a window shows. Where they overlap, the `lit` ones lie on top.
 
-    Where rows overlap, the `lit` ones lie on top.
+    For each pixel, `cells` has 0 where there is no row, else `2 * (row + 1)`, plus 1 on its border.
     """
-    rows = np.full((window.height, window.width), -1, np.int32)
-    sizes = shapes.sizes * 2**window.zoom
-    radius = _dot_radius(window, shapes.centers[~shapes.is_polygon], 130)
-    for layer in filter(np.any, (~lit, lit)):
-        # Specks could miss every pixel.
-        specks = np.flatnonzero(layer & shapes.is_polygon & (sizes < 1.5))
-        _dots(rows, window, shapes.centers[specks], specks, 1)
-        _polygons(rows, window, shapes, layer)
-        dots = np.flatnonzero(layer & ~shapes.is_polygon)
-        _dots(rows, window, shapes.centers[dots], dots, radius)
 
-    bordered = np.append(np.where(shapes.is_polygon, sizes >= _BORDERED, radius >= 3), False)
-    edge = np.zeros(rows.shape, bool)
-    edge[:, :-1] = rows[:, :-1] != rows[:, 1:]
-    edge[:-1] |= rows[:-1] != rows[1:]
-    return 2 * (rows + 1) + (edge & bordered[rows])
+    def __init__(self, shapes: MercatorShapes, window: Window, lit: Mask) -> None:
+        rows = np.full((window.height, window.width), -1, np.int32)
+        sizes = shapes.sizes * 2**window.zoom
+        radius = _dot_radius(window, shapes.centers[~shapes.is_polygon], 130)
+        for layer in filter(np.any, (~lit, lit)):
+            # Specks could miss every pixel.
+            specks = np.flatnonzero(layer & shapes.is_polygon & (sizes < 1.5))
+            _dots(rows, window, shapes.centers[specks], specks, 1)
+            _polygons(rows, window, shapes, layer)
+            dots = np.flatnonzero(layer & ~shapes.is_polygon)
+            _dots(rows, window, shapes.centers[dots], dots, radius)
+
+        bordered = np.append(np.where(shapes.is_polygon, sizes >= _BORDERED, radius >= 3), False)
+        edge = np.zeros(rows.shape, bool)
+        edge[:, :-1] = rows[:, :-1] != rows[:, 1:]
+        edge[:-1] |= rows[:-1] != rows[1:]
+        self.window, self.lit, self.cells = window, lit, 2 * (rows + 1) + (edge & bordered[rows])
+
+    def row_near(self, point: Floats) -> int | None:
+        """The row that is drawn at a point of the plane, or else the nearest within reach."""
+        spot, reach = self.window.pixels(point)[::-1], _REACH * self.window.density
+        low, high = np.maximum([spot - reach, spot + reach + 1], 0).astype(int)
+        drawn = low + np.argwhere(self.cells[low[0] : high[0], low[1] : high[1]])
+        gaps = np.linalg.norm(drawn + 0.5 - spot, axis=1)
+        found = gaps.min(initial=np.inf) <= reach
+        return int(self.cells[*drawn[gaps.argmin()]]) // 2 - 1 if found else None
+
+    def png_url(self, codes: Ints, colors: Sequence[str], marks: Floats, most_bytes: int) -> str:
+        """An image in which row i has `colors[codes[i]]` and each mark a ring, as a data URL.
+
+        Each color has four entries in the palette: plain, lightened for borders, and both again
+        faded for rows that are not lit. Entry 0 is transparent, 1 and 2 are a ring and its center,
+        and 3 is a dark rim around the lit rows, without which small, pale ones would be missed.
+        To fit `most_bytes`, the image may shrink to one pixel for each of the screen's.
+        """
+        palette = np.repeat(to_rgba_array(["none", *colors]), 4, axis=0)
+        palette[5::2, :3] = 0.45 + 0.55 * palette[5::2, :3]
+        palette[6::4, 3] = palette[7::4, 3] = _FADED
+        palette[1:4] = to_rgba_array([INK, "white", (INK, 0.6)])
+        entries = 4 * (codes % len(colors) + 1) + 2 * ~self.lit
+        # A cell's value is twice its row plus 2, and 1 more on a border, so it indexes this table.
+        pixels = np.append([0, 0], entries[:, None] + [0, 1]).astype(np.uint8)[self.cells]
+        if not self.lit.all():
+            lit = np.append(False, self.lit)[self.cells // 2]
+            pixels[binary_dilation(lit) & ~lit] = 3
+        radius = min(_dot_radius(self.window, marks, 60), 5)
+        for entry, share in ((1, 1), (2, 0.62)):
+            _dots(pixels, self.window, marks, np.full(len(marks), entry), radius * share)
+
+        image = Image.fromarray(pixels)
+        image.putpalette(np.round(palette * 255).astype(np.uint8).tobytes(), "RGBA")
+        for share in np.geomspace(1, 1 / self.window.density, 3):
+            size = round(image.width * share) or 1, round(image.height * share) or 1
+            smaller = image.resize(size, Image.Resampling.NEAREST)
+            smaller.save(file := BytesIO(), "png", compress_level=4)
+            if file.tell() <= most_bytes:
+                break
+        return "data:image/png;base64," + b64encode(file.getvalue()).decode()
 
 
-def color_cells(
-    cells: Cells, codes: Ints, colors: Sequence[str], highlighted: Mask
-) -> tuple[NDArray[np.uint8], Floats]:
-    """An indexed image in which row i has `colors[codes[i]]`, and its RGBA palette.
-
-    Each color has four entries in the palette: plain, lightened for borders, and both again faded
-    for rows that are not highlighted. Entry 0 is transparent, 1 and 2 are for `draw_rings`, and
-    3 is a dark rim around the highlighted rows, without which small, pale ones would be missed.
-    """
-    palette = np.repeat(to_rgba_array(["none", *colors]), 4, axis=0)
-    palette[5::2, :3] = 0.45 + 0.55 * palette[5::2, :3]
-    palette[6::4, 3] = palette[7::4, 3] = _FADED
-    palette[1:4] = to_rgba_array([INK, "white", (INK, 0.6)])
-    entries = 4 * (codes % len(colors) + 1) + 2 * ~highlighted
-    # A cell's value is twice its row plus 2, and 1 more on a border, so it indexes this table.
-    pixels = np.append([0, 0], entries[:, None] + [0, 1]).astype(np.uint8)[cells]
-    if not highlighted.all():
-        lit = np.append(False, highlighted)[cells // 2]
-        pixels[binary_dilation(lit) & ~lit] = 3
-    return pixels, palette
-
-
-def draw_rings(pixels: NDArray[np.uint8], window: Window, marks: Floats) -> None:
-    """Draw a dark ring around a white center at each mark, into an image from `color_cells`."""
-    radius = min(_dot_radius(window, marks, 60), 5)
-    for entry, share in ((1, 1), (2, 0.62)):
-        _dots(pixels, window, marks, np.full(len(marks), entry), radius * share)
-
-
-def png_url(pixels: NDArray[np.uint8], palette: Floats, density: float, most_bytes: int) -> str:
-    """An indexed image as a data URL. To fit `most_bytes` it may shrink by up to `density`."""
-    image = Image.fromarray(pixels)
-    image.putpalette(np.round(palette * 255).astype(np.uint8).tobytes(), "RGBA")
-    for share in np.geomspace(1, 1 / density, 3):
-        size = round(image.width * share) or 1, round(image.height * share) or 1
-        smaller = image.resize(size, Image.Resampling.NEAREST)
-        smaller.save(file := BytesIO(), "png", compress_level=4)
-        if file.tell() <= most_bytes:
-            break
-    return "data:image/png;base64," + b64encode(file.getvalue()).decode()
-
-
-def _polygons(image: Cells, window: Window, shapes: MercatorShapes, drawn: Mask) -> None:
+def _polygons(image: np.ndarray, window: Window, shapes: MercatorShapes, drawn: Mask) -> None:
     """Scanline fill of the `drawn` rows by the even-odd rule, which leaves holes empty.
 
     Every crossing of an edge with a line of pixels is found at once. Sorted by polygon, line and

@@ -3,6 +3,7 @@
 import ipywidgets as ui
 
 from nglab.study import METHODS
+from nglab.widgets.callbacks import follow
 from nglab.widgets.layout import box, reveal
 from nglab.widgets.training.frames import KEYS, caption, draw_frame
 from nglab.widgets.training.recording import Recording
@@ -42,12 +43,12 @@ class Player(ToyWidget):
         ]
         self._train()
 
-        guard, follow = self.message.guard, self.message.follow
+        guard = self.message.guard
         self._link = ui.jslink((self.play, "value"), (self.step, "value"))
-        follow(self._train, *settings)
-        follow(self._switch, self.method)
-        follow(self._pace, self.speed)
-        follow(self._show, self.step)
+        follow(guard(self._train), *settings)
+        follow(guard(self._switch), self.method)
+        follow(guard(self._pace), self.speed)
+        follow(guard(self._show), self.step)
         self.play.observe(guard(self._finish), "playing")
         back.on_click(guard(lambda: self.advance(-1)))
         forward.on_click(guard(lambda: self.advance(1)))

@@ -19,6 +19,7 @@ from nglab.datasets import toy
 from nglab.errors import InputError, suggest
 from nglab.plotting.style import INK, cluster_colors
 from nglab.study.colors import steady_colors
+from nglab.widgets.callbacks import follow
 from nglab.widgets.layout import box
 from nglab.widgets.svg import GREY, RED, Drawing
 from nglab.widgets.training.toy_widget import CHART_LEFT, CHART_RIGHT, ToyWidget, new_drawing
@@ -52,7 +53,7 @@ class Playground(ToyWidget):
         self._row_colors: Ints | None = None  # Indices into the palette, kept from fit to fit.
         self.controls.children = [box("controls", self.data, *self.sliders.values())]
         self._show()
-        self.message.follow(self._show, self.data, *self.sliders.values())
+        follow(self.message.guard(self._show), self.data, *self.sliders.values())
 
     def _show(self) -> None:
         X = toy(self.data.value)
@@ -60,9 +61,8 @@ class Playground(ToyWidget):
         try:
             with warnings.catch_warnings(action="ignore"):  # The caption tells of a collapse.
                 labels = self.model.fit_predict(X)
-        except (
-            ValueError
-        ) as error:  # Only the tree can refuse, and it names arguments, not sliders.
+        except ValueError as error:
+            # Only the tree can refuse, and it names arguments, not sliders.
             raise InputError(
                 "The tree has too few cuts that leave this many rows on both sides. "
                 "Lower Clusters or Smallest size."
