@@ -155,6 +155,12 @@ class Dataset:
             return None
         return without_corners(self.adjacency, self.geometry.loc[self.table.index].to_numpy())
 
+    @cached_property
+    def service_distances(self) -> pd.DataFrame:
+        """The meters from each row in use to each service of `[services.nearest]`."""
+        names = self.recipe.services.nearest if self.recipe.services else ()
+        return pd.DataFrame({name: self.variable(name, "services") for name in names})
+
     def variable(self, name: str, key: str) -> pd.Series:
         """Any column of numbers or derived variable for the rows in use, in its own units.
 

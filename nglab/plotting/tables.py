@@ -1,6 +1,7 @@
 """Tables for a notebook's output, in which users' text stays text."""
 
 from collections.abc import Iterable
+from functools import cache
 from html import escape
 
 import pandas as pd
@@ -37,7 +38,7 @@ def score_summary(results: Iterable[Result | Skipped]) -> Styler:
 
 def place_values(data: Dataset, rows: slice | list[int]) -> pd.DataFrame:
     """Some rows' features as text under their titles, with a mark on what was filled in."""
-    cells = data.values.iloc[rows].map(lambda x: x if isinstance(x, str) else number(x))
+    cells = data.values.iloc[rows].map(cache(lambda x: x if isinstance(x, str) else number(x)))
     marked = cells.mask(data.filled.iloc[rows], cells.replace("–", "unknown") + " (filled in)")
     return marked.rename(columns=data.titles)
 

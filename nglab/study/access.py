@@ -14,8 +14,7 @@ def _distances(data: Dataset) -> tuple[pd.DataFrame, pd.Series]:
     """The meters from each place to each service, and for each service how far is near enough."""
     if (services := data.recipe.services) is None:
         raise InputError("The study has no [services], so there are no distances to them.")
-    meters = pd.DataFrame({name: data.variable(name, "services") for name in services.nearest})
-    meters = meters[data.on_the_map]
+    meters = data.service_distances[data.on_the_map]
     return meters, pd.Series(meters.quantile(1 - FARTHEST).to_dict() | services.within)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from nglab.algorithms._base import distinct_rows, read_only
 from nglab.algorithms._nearest import nearest_two, row_pieces
-from nglab.algorithms.kernels.online import rank_neurons
+from nglab.algorithms.kernels.online import rank_candidates, rank_neurons
 from nglab.arrays import Floats, Ints, Mask
 from nglab.threads import thread_map
 
@@ -91,5 +91,12 @@ class Codebook:
             return np.zeros(len(samples.X), np.intp), np.zeros(len(samples.X), np.intp)
         if not self.positions.size:
             return nearest_two(samples.X, self.weights)[:2]
-        first, second = self.ranking(samples, 2).T.copy()
+        if self.candidates.size:
+            closest = nearest_two(samples.coords, self.positions)[0]
+            best, rule = np.column_stack([closest, closest]), (self.weights, self.candidates)
+            pieces = row_pieces(len(best), len(self), samples.X.shape[1])
+            thread_map(lambda rows: rank_candidates(samples.X[rows], *rule, best[rows]), pieces)
+        else:
+            best = self.ranking(samples, 2)
+        first, second = best.T.copy()
         return first, second

@@ -281,6 +281,26 @@ def train_map(
 
 
 @kernel
+def rank_candidates(X: Floats, weights: Floats, candidates: Mask, out: Ints) -> None:
+    """`rank_neurons` for a GeoSOM's two best units. It measures only the few that compete.
+
+    Both columns of `out` start as the unit that is closest to the row on the map.
+    """
+    for row in range(len(X)):
+        competes, best, second = candidates[out[row, 0]], np.inf, np.inf
+        for j in range(len(weights)):
+            if competes[j]:
+                distance = 0.0
+                for f in range(X.shape[1]):
+                    distance += (X[row, f] - weights[j, f]) ** 2
+                if distance < best:
+                    out[row, 0], out[row, 1] = j, out[row, 0]
+                    best, second = distance, best
+                elif distance < second:
+                    out[row, 1], second = j, distance
+
+
+@kernel
 def train_layer(
     X: Floats, weights: Floats, shares: Floats, conscience: float, memory: float,
     rows: Ints, rates: Floats,
