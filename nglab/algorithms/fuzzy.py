@@ -1,5 +1,6 @@
 """Fuzzy c-means: clusters in which each row has a share."""
 
+import math
 import warnings
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +13,6 @@ from nglab.algorithms._base import Seed, check_number
 from nglab.algorithms._centers import CenterClusterer
 from nglab.algorithms._labels import cluster_means
 from nglab.algorithms._nearest import nearest_two, row_pieces, squared_distances
-from nglab.algorithms.kernels.centers import scale_weights, to_ratios
 from nglab.algorithms.kernels.tiles import TILE, tiled, weighted_sums
 from nglab.algorithms.kmeans import KMeans
 from nglab.arrays import Floats
@@ -104,10 +104,11 @@ def _alternate(
         own = tiles[piece.start // TILE : -(-piece.stop // TILE)]
         ratios, weights = _unscaled_memberships(own, piece.stop - piece.start, centers, m)
         # membership ** m = unscaled * ratio / total ** m, which needs one more power a row, not k.
-        totals = scale_weights(weights, ratios, weights.sum(axis=0) ** -m)
+        ratios *= weights.sum(axis=0) ** -m
+        weights *= ratios
         sums = np.zeros(centers.shape)
         weighted_sums(own, weights, sums)
-        return sums, totals[:, None]
+        return sums, weights.sum(axis=1, keepdims=True)
 
     for n_iter in range(1, max_iter + 1):
         parts = thread_map(weigh, pieces, n_iter / max_iter)
@@ -125,11 +126,16 @@ def _unscaled_memberships(
 ) -> tuple[Floats, Floats]:
     """Each row's least squared distance over that to each center, and the ratio's power.
 
-    Both are (centers, rows). The ratios are at most 1, so no power overflows.
+    Both are (centers, rows). The ratios are at most 1, so no power overflows. `**` would take most
+    of a fit's time, so a small whole power (m = 2, 1.5, 1.2, ...) is multiplied out, and any other
+    goes through the logarithm.
     """
-    ratios = squared_distances(tiles, n_rows, centers)
-    to_ratios(ratios, ratios.min(axis=0))
-    return ratios, ratios ** (1 / (m - 1))
+    ratios, power = squared_distances(tiles, n_rows, centers), 1 / (m - 1)
+    with np.errstate(all="ignore"):  # A row on a center has 0 / 0 there, which fmin turns into 1.
+        np.fmin(ratios.min(axis=0) / ratios, 1, out=ratios)
+        if power < 21 and math.isclose(power, round(power), rel_tol=1e-14):
+            return ratios, np.asarray(math.prod([ratios] * round(power)))
+        return ratios, np.exp(power * np.log(ratios))
 
 
 def _separation(X: Floats, centers: Floats) -> float:

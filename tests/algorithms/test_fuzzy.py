@@ -9,7 +9,7 @@ from nglab.algorithms import FuzzyCMeans
 pytestmark = pytest.mark.filterwarnings("error:Fuzzy c-means", "error::RuntimeWarning")
 
 
-@pytest.mark.parametrize("m", [1.2, 2, 3.3])
+@pytest.mark.parametrize("m", [1.05, 1.2, 1.2001, 2, 3.3])
 def test_equals_scikit_fuzzy_on_iris(m):
     skfuzzy = pytest.importorskip("skfuzzy")
     X = load_iris().data

@@ -1,4 +1,4 @@
-"""Kernels that relate rows to cluster centers: the steps of k-means and fuzzy c-means."""
+"""Kernels that relate rows to cluster centers: the steps of k-means."""
 
 import numpy as np
 
@@ -91,27 +91,3 @@ def lloyd_step(
         margins[row], rows[np.uintp(n_stale)] = margin, row
         n_stale += margin <= 0.0
     return n_stale, moved
-
-
-@kernel
-def to_ratios(squared: Floats, nearest: Floats) -> None:
-    """Replace each squared distance, (centers, rows), by the row's `nearest` one divided by it.
-
-    A row that lies on a center gets 1 for that center, and so 0 for the others.
-    """
-    for c in range(len(squared)):
-        for i in range(len(nearest)):
-            squared[c, i] = nearest[i] / squared[c, i] if squared[c, i] > 0 else 1.0
-
-
-@kernel
-def scale_weights(weights: Floats, ratios: Floats, factors: Floats) -> Floats:
-    """Multiply the weights by their ratios and their rows' factors; return each center's total."""
-    totals = np.zeros(len(weights))
-    for c in range(len(weights)):
-        total = 0.0
-        for i in range(len(factors)):
-            weights[c, i] *= ratios[c, i] * factors[i]
-            total += weights[c, i]
-        totals[c] = total
-    return totals
