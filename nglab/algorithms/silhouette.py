@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 
 from nglab.algorithms._base import Seed, check_count, check_labels, check_matrix, generator
 from nglab.algorithms._nearest import row_pieces
-from nglab.algorithms.kernels.tiles import TILE, padded, silhouettes_from_sums, sum_distances
+from nglab.algorithms.kernels.tiles import TILE, padded, silhouettes_from, sum_distances
 from nglab.arrays import Floats, Ints, Mask
 from nglab.threads import thread_map
+
+_BATCH = 32  # The tiles whose sums for earlier rows are held at once.
 
 
 def silhouette_samples(X: ArrayLike, labels: ArrayLike) -> Floats:
@@ -62,20 +64,47 @@ def silhouettes(
     used = np.flatnonzero(sampled.any(axis=1))
     groups = np.where(sampled, clusters, spare)[used]
     order = np.lexsort(groups.T[::-1])
-    points, groups = padded(X[used[order]]), groups[order]
-    counts = np.bincount(groups.ravel())
+    used, groups = used[order], groups[order]
+    points, counts = padded(X[used]), np.bincount(groups.ravel())
     scores = np.empty(clusters.shape)
 
     def score(piece: slice) -> None:
         for start in range(piece.start, piece.stop, TILE):
             rows = np.arange(start, min(start + TILE, piece.stop))
             sums = np.zeros((spare + 1, TILE))
-            sum_distances(X, rows, points, groups, sums)
-            silhouettes_from_sums(sums, counts, bounds, rows, clusters, sampled, scores)
+            sum_distances(X, rows, points, groups, sums, np.empty(0))
+            scores[rows] = silhouettes_from(sums, counts, bounds, clusters[rows], sampled[rows])
 
-    thread_map(score, row_pieces(len(X), len(used), X.shape[1]))
+    # Symmetry halves the work, but holds all rows' sums at once and needs clusters that fill tiles.
+    if len(defined) == 1 and sampled.all() and spare <= min(64, len(X) // (2 * TILE)):
+        sums = _sums_by_symmetry(X, used, points, groups)
+        scores[used] = silhouettes_from(sums, counts, bounds, groups, sampled)
+    else:
+        thread_map(score, row_pieces(len(X), len(used), X.shape[1]))
     values[defined] = scores.T
     return values
+
+
+def _sums_by_symmetry(X: Floats, rows: Ints, points: Floats, groups: Ints) -> Floats:
+    """The summed distances from each cluster to each of `rows`, which are also the `points`.
+
+    They are sorted by cluster, the one column of `groups`. A distance serves both its ends, so each
+    tile, cut to lie within one cluster, is measured only against itself and the rows before it.
+    """
+    sums = np.zeros((groups.max() + 1, len(rows)))
+    clusters = [np.flatnonzero(groups == cluster) for cluster in range(len(sums))]
+    tiles = [tile for own in clusters for tile in np.split(own, range(TILE, len(own), TILE))]
+
+    def measure(tile: Ints) -> tuple[int, Floats]:
+        forth, back = np.zeros((len(sums), TILE)), np.empty(tile[0])
+        sum_distances(X, rows[tile], points, groups[: tile[-1] + 1], forth, back)
+        sums[:, tile] = forth[:, : len(tile)]
+        return groups[tile[0], 0], back
+
+    for start in range(0, len(tiles), _BATCH):
+        for cluster, back in thread_map(measure, tiles[start : start + _BATCH], start / len(tiles)):
+            sums[cluster, : len(back)] += back
+    return sums
 
 
 def _sample(labels: Ints, shuffled: Ints, size: int) -> Mask:

@@ -67,7 +67,7 @@ def test_kernels_call_only_their_own_file_so_that_the_cache_sees_each_edit():
         for item in vars(module).values():
             function = item.py_func if is_jitted(item) else item
             if inspect.isfunction(function) and inspect.getsource(function).startswith(
-                ("@kernel", "@helper", "@ordered_helper", "@hot_helper")
+                ("@kernel", "@helper", "@hot_helper")
             ):
                 checked += 1
                 for used in inspect.getclosurevars(function).globals.values():

@@ -32,6 +32,19 @@ def test_many_labelings_with_duplicates_and_far_from_the_origin(n, d, offset, ro
     np.testing.assert_allclose(silhouettes(X, labelings), expected, rtol=0, atol=1e-12)
 
 
+@pytest.mark.parametrize("sizes", [(1, 127, 128, 129, 1000), (2600, 1, 1700)])
+def test_using_each_distance_twice_changes_nothing(sizes, monkeypatch):
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(np.repeat(range(len(sizes)), sizes))
+    X = rng.normal(size=(len(labels), 4)).round(1) + labels[:, None] + 1e6
+    results = []
+    for threads in "13":
+        monkeypatch.setenv("NGLAB_THREADS", threads)
+        results.append(silhouette_samples(X, labels))
+    np.testing.assert_array_equal(*results)
+    np.testing.assert_allclose(results[0], exact(X, labels), rtol=0, atol=1e-12)
+
+
 def test_tight_clusters_beside_a_far_one():
     X = np.random.default_rng(0).normal(size=(300, 2)) * 1e-9
     X[:100] += 1e6

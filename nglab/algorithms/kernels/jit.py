@@ -37,17 +37,15 @@ def helper(function: F) -> F:
     return cast(F, _jitable(**_OPTIONS)(function))
 
 
-def ordered_helper(function: F) -> F:
-    """A `helper` that adds in the order written, so that equal sums round alike."""
-    return cast(F, _jitable(error_model="numpy", fastmath={"contract"})(function))
-
-
 def hot_helper(function: F) -> F:
-    """A `helper` for the inside of a hot loop. It may not allocate, and so counts no references.
+    """A `helper` for the inside of a hot loop, into which it is always inlined.
 
-    `_nrt` is private, though `register_jitable` shows this use. test_jit.py pins its meaning.
+    It adds in the order written, so that equal sums round alike. It may not allocate, and so counts
+    no references. `_nrt` is private, though `register_jitable` shows this use. test_jit.py pins its
+    meaning.
     """
-    return cast(F, _jitable(_nrt=False, **_OPTIONS)(function))
+    options = _OPTIONS | {"fastmath": {"contract"}}
+    return cast(F, _jitable(_nrt=False, forceinline=True, **options)(function))
 
 
 @helper

@@ -11,7 +11,7 @@ The points are centers, neurons or other rows. `_measure` is the inner loop of n
 import numpy as np
 
 from nglab.algorithms._base import read_only
-from nglab.algorithms.kernels.jit import aligned_zeros, helper, kernel, ordered_helper
+from nglab.algorithms.kernels.jit import aligned_zeros, helper, hot_helper, kernel
 from nglab.arrays import Floats, Ints, Mask
 
 TILE = 128
@@ -44,7 +44,7 @@ def _load(X: Floats, rows: Ints, tile: Floats) -> int:
     return count
 
 
-@ordered_helper
+@hot_helper
 def _measure(tile: Floats, points: Floats, p: int, out: Floats) -> None:
     """Squared distances from the tile's rows to points p to p + 3, one line of `out` for each.
 
@@ -52,8 +52,7 @@ def _measure(tile: Floats, points: Floats, p: int, out: Floats) -> None:
     stay in registers, and each value of the tile is loaded once for all four points. All four
     sums run in one order, so copies of a point are exactly as far from a row.
     """
-    for i in range(POINTS * TILE):
-        out[i] = 0.0
+    out.fill(0.0)
     for step in range(points.shape[1] // FEATURES):
         f = step * FEATURES
         ax, ay, az = points[p, f], points[p, f + 1], points[p, f + 2]
@@ -150,20 +149,25 @@ def weighted_sums(tiles: Floats, weights: Floats, sums: Floats) -> None:
 
 
 @kernel
-def sum_distances(X: Floats, rows: Ints, points: Floats, groups: Ints, sums: Floats) -> None:
+def sum_distances(
+    X: Floats, rows: Ints, points: Floats, groups: Ints, sums: Floats, back: Floats
+) -> None:
     """For up to TILE rows, add their distances to point p to the lines `groups[p]` of `sums`.
 
-    A run of points with the same groups is added up first, so sorting them saves time.
+    A run of points with the same groups is added up first, so sorting them saves time. As far as
+    `back` reaches, `back[p]` gets the sum of the point's distances to the rows.
     """
     tile, out = aligned_zeros(points.shape[1] * TILE), aligned_zeros(POINTS * TILE)
-    run = aligned_zeros(TILE)
-    _load(X, rows, tile)
+    run, count = aligned_zeros(TILE), _load(X, rows, tile)
     for p in range(len(groups)):
         if p % POINTS == 0:
             _measure(tile, points, p, out)
         line = out[p % POINTS * TILE :]
         for i in range(TILE):
-            run[i] += np.sqrt(line[i])
+            line[i] = np.sqrt(line[i])
+            run[i] += line[i]
+        if p < len(back):
+            back[p] = line[:count].sum()
         ends = p + 1 == len(groups)
         for column in range(groups.shape[1]):
             ends = ends or groups[p, column] != groups[p + 1, column]
@@ -172,38 +176,25 @@ def sum_distances(X: Floats, rows: Ints, points: Floats, groups: Ints, sums: Flo
                 total = sums[groups[p, column]]
                 for i in range(TILE):
                     total[i] += run[i]
-            for i in range(TILE):
-                run[i] = 0.0
+            run.fill(0.0)
 
 
 @kernel
-def silhouettes_from_sums(
-    sums: Floats,
-    counts: Ints,
-    bounds: Ints,
-    rows: Ints,
-    clusters: Ints,
-    sampled: Mask,
-    scores: Floats,
-) -> None:
-    """Write the silhouettes of up to TILE `rows` into `scores`, (rows, labelings).
+def silhouettes_from(sums: Floats, counts: Ints, bounds: Ints, own: Ints, used: Mask) -> Floats:
+    """The silhouettes of rows whose clusters are `own`. Both are (rows, labelings).
 
     `sums[c, i]` is the sum of row i's distances to the `counts[c]` sampled rows of cluster c.
     Clusters are numbered through all labelings, of which number j has `bounds[j]` up to
-    `bounds[j + 1]`. A row that is itself `sampled` does not count toward its own cluster's mean.
+    `bounds[j + 1]`. A row that is itself `used` in a sample does not count toward its own mean.
     """
-    own, nearest = np.zeros(TILE, np.intp), np.zeros(TILE)
-    for labeling in range(len(bounds) - 1):
-        for i in range(len(rows)):
-            own[i], nearest[i] = clusters[rows[i], labeling], np.inf
-        for c in range(bounds[labeling], bounds[labeling + 1]):
-            count = counts[c]
-            for i in range(len(rows)):
-                nearest[i] = min(nearest[i], np.inf if own[i] == c else sums[c, i] / count)
-        for i in range(len(rows)):
-            others = counts[own[i]] - sampled[rows[i], labeling]
-            a, b = sums[own[i], i] / others, nearest[i]
-            scores[rows[i], labeling] = 0.0 if others == 0 or a == b else (b - a) / max(a, b)
+    scores = np.empty(own.shape)
+    for i, j in np.ndindex(own.shape):
+        others = counts[own[i, j]] - used[i, j]
+        a, b = float(sums[own[i, j], i] / others), np.inf
+        for c in range(bounds[j], bounds[j + 1]):
+            b = min(b, np.inf if c == own[i, j] else sums[c, i] / counts[c])
+        scores[i, j] = 0.0 if others == 0 or a == b else (b - a) / max(a, b)
+    return scores
 
 
 @kernel
@@ -248,13 +239,8 @@ def search_boxes(
             gaps[box] = np.inf
 
     while True:
-        box, gap, reach = 0, np.inf, 0.0
-        for other in range(len(gaps)):
-            if gaps[other] < gap:
-                box, gap = other, gaps[other]
-        for i in range(count):
-            reach = max(reach, worst[i])
-        if gap == np.inf or gap > reach * (1 + 1e-12):  # Rounding must not hide a tie.
+        box = int(gaps.argmin())
+        if gaps[box] == np.inf or gaps[box] > max(worst) * (1 + 1e-12):  # Leave room for rounding.
             return
         gaps[box] = np.inf
         for p in range(box * TILE, min((box + 1) * TILE, len(ids))):
