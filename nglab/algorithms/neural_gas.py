@@ -22,7 +22,7 @@ from nglab.algorithms._neural.network import Network, SpatialNetwork
 from nglab.algorithms._neural.schedule import Rate, Schedule, check_rate, check_rows, showing_order
 from nglab.algorithms._rounding import repeated_points
 from nglab.algorithms.history import Steps
-from nglab.algorithms.kernels.online import NEGLIGIBLE, train_gas
+from nglab.algorithms.kernels.online import train_gas
 from nglab.arrays import Floats, Ints
 
 
@@ -118,11 +118,7 @@ class NeuralGas(Network):
         self, samples: Samples, rows: Ints, learning_rate: Floats, neighborhood: Floats
     ) -> None:
         """Take one step for each of `rows`, at that step's rate (ε) and width (λ)."""
-        # exp(-r / λ) is exp(-1 / λ) to the power r, and NEGLIGIBLE from r = -λ log(NEGLIGIBLE) on.
-        falloffs = np.exp(-1 / neighborhood)
-        n_moved = np.minimum(len(self._codebook), 1 - neighborhood * np.log(NEGLIGIBLE))
-        arrays = self._codebook.kernel_args(samples)
-        train_gas(*arrays, rows, learning_rate, falloffs, n_moved.astype(np.intp))
+        train_gas(*self._codebook.kernel_args(samples), rows, learning_rate, neighborhood)
 
     def _edges(self, first: Ints, second: Ints) -> Ints:
         return hebbian_graph(first, second)[0]

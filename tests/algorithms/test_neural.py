@@ -18,6 +18,7 @@ from nglab.algorithms import (
     silhouette_samples,
 )
 from nglab.algorithms._labels import ward
+from nglab.algorithms._neural.schedule import Schedule
 from nglab.datasets import toy
 
 # Runs of SPAWNN, by Hagenauer and Helbich; the file's "about" entry has the details.
@@ -213,3 +214,13 @@ def test_recording_does_not_change_the_result(model):
     plain = model.set_params(n_steps=900, random_state=0).fit(X).weights_
     assert np.array_equal(model.fit(X, record=range(0, 1000, 7)).weights_, plain)
     assert np.array_equal(model.history_[-1].weights, plain)
+
+
+@pytest.mark.parametrize("n_steps", [1, 255, 256, 257, 3000])
+def test_rates_follow_the_formula_wherever_a_piece_begins(n_steps):
+    rates = Schedule.online(np.arange(n_steps), rate=(4.0, 0.01)).rates
+    steps = np.arange(n_steps + 1)
+    whole = rates(steps)["rate"]
+    np.testing.assert_allclose(whole, 4 * (0.01 / 4) ** (steps / n_steps), rtol=1e-14)
+    for piece in np.array_split(steps, min(7, n_steps)):
+        np.testing.assert_array_equal(rates(piece)["rate"], whole[piece])

@@ -74,9 +74,12 @@ class Codebook:
         return samples.X, samples.coords, self.weights, self.positions, self.n_near, self.candidates
 
     def steps_per_piece(self) -> int:
-        """How many online steps to take between two checkpoints."""
+        """How many online steps to take between two checkpoints.
+
+        With at most 10,000, a piece's rates stay in the processor's cache.
+        """
         n_neurons, n_features = self.weights.shape
-        return max(1, _PIECE // (n_neurons * (n_features + 20 + n_neurons // 8)))
+        return max(1, min(10_000, _PIECE // (n_neurons * (n_features + 20 + n_neurons // 8))))
 
     def ranking(self, samples: Samples, count: int) -> Ints:
         """The `count` top-ranked neurons of each row: (rows, count)."""

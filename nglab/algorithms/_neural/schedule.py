@@ -17,7 +17,7 @@ class Schedule(NamedTuple):
 
     n_steps: int
     order: Ints  # The row that each step shows. Empty for batch training, whose steps show all.
-    rates: Callable[[Ints], dict[str, Floats]]  # Each rate by name, at the listed steps.
+    rates: Callable[[Ints], dict[str, Floats]]  # Each rate by name, at consecutive steps.
 
     @classmethod
     def online(cls, order: Ints, ordering: float = 0, **ranges: tuple[float, float]) -> "Schedule":
@@ -30,9 +30,10 @@ class Schedule(NamedTuple):
         """
 
         def rates(steps: Ints) -> dict[str, Floats]:
-            progress = steps / max(len(order), 1)
-            if ordering:
-                progress = np.interp(progress, [0, ordering, 1], [0, 0.5, 1])
+            n_steps = max(len(order), 1)
+            if not ordering:
+                return {name: _decay_run(ends, steps, n_steps) for name, ends in ranges.items()}
+            progress = np.interp(steps / n_steps, [0, ordering, 1], [0, 0.5, 1])
             return {name: decay(ends, progress) for name, ends in ranges.items()}
 
         return cls(len(order), order, rates)
@@ -67,6 +68,17 @@ def decay(rate: tuple[float, float], progress: Floats) -> Floats:
     """
     start, end = rate
     return start * np.exp((np.log(end) - np.log(start)) * progress)
+
+
+def _decay_run(rate: tuple[float, float], steps: Ints, n_steps: int) -> Floats:
+    """`decay(rate, steps / n_steps)` for consecutive steps, with few calls of `exp`.
+
+    The rate at step 256 a + b is that at step 256 a, times the fall over b steps. Unlike a running
+    product, this gathers no rounding error, and does not depend on where the run begins.
+    """
+    coarse = decay(rate, np.arange(steps[0] // 256 * 256, steps[-1] + 1, 256) / n_steps)
+    fine = decay(rate, np.arange(min(256, n_steps + 1)) / n_steps) / rate[0]
+    return np.outer(coarse, fine).ravel()[steps[0] % 256 :][: len(steps)]
 
 
 def check_rows(value: ArrayLike, name: str, n_rows: int) -> Ints:

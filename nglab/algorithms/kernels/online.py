@@ -18,6 +18,7 @@ Keys = NDArray[np.float32]
 Ranks = NDArray[np.int32]
 
 BLOCK = 32
+AHEAD = 64  # The steps whose rows are fetched together.
 NEGLIGIBLE = 1e-16  # A smaller share of the winner's move is lost in rounding.
 EXCLUDED = 1e308  # Behind every real distance, but ahead of neurons that are already ranked.
 
@@ -48,23 +49,43 @@ def _unpack(blocks: Floats, weights: Floats) -> None:
 
 
 @hot_helper
+def _fetch(X: Floats, rows: Ints, scratch: Floats) -> None:
+    """Bring the rows into the processor's cache, by reading one value from each 64 bytes of them.
+
+    Steps show the rows in random order, so each would wait for memory. Asked for many rows at once,
+    memory fetches them side by side. The sum is stored only so that the compiler keeps the reads.
+    """
+    total = 0.0
+    for f in range(0, X.shape[1] + 7, 8):
+        for row in rows:
+            total += X[np.uintp(row), np.uintp(min(f, X.shape[1] - 1))]
+    scratch[0] = total
+
+
+@hot_helper
 def move_and_measure(
-    blocks: Floats, pulls: Floats, X: Floats, previous: int, row: int, distances: Floats
+    blocks: Floats, pulls: Floats, X: Floats, rows: Ints, t: int, distances: Floats
 ) -> None:
-    """Move each neuron by its pull toward row `previous`, then measure its distance to `row`.
+    """Move each neuron by its pull toward the row of step t - 1, then measure it for step t.
 
     In NumPy, on unpacked weights:
 
-        weights += pulls[:, None] * (X[previous] - weights)
-        distances[:] = ((X[row] - weights) ** 2).sum(axis=1)
+        weights += pulls[:, None] * (X[rows[t - 1]] - weights)
+        distances[:] = ((X[rows[t]] - weights) ** 2).sum(axis=1)
+
+    `t` runs from 0 to `len(rows)`. A step that does not exist takes the row of its neighbor.
 
     The innermost loop runs across neurons, and is unrolled over three features, so that a pull and
     a distance are loaded once for all three. Of those features, (a, b, c) are the neuron's,
     (p, q, r) the previous row's, and (x, y, z) the new row's.
     """
     m, d, line = len(distances), X.shape[1], np.uintp(BLOCK)
-    for neuron in range(m if d else 0):
-        distances[neuron] = 0.0
+    if d == 0:
+        return
+    if t % AHEAD == 0:
+        _fetch(X, rows[t : t + AHEAD], distances)
+    previous, row = rows[max(t - 1, 0)], rows[min(t, len(rows) - 1)]
+    distances.fill(0.0)
     for block in range(len(blocks)):
         w, first = blocks[block], block * BLOCK
         for three in range(len(w) // (3 * BLOCK)):  # Features past the last one are zero.
@@ -91,10 +112,15 @@ def smallest(values: Floats) -> int:
 
 
 @helper
-def _ranking_buffers(m: int) -> tuple[Ints, Keys, Ranks]:
-    """The `ranking`, `keys` and `ranks` for `nearest_first`; the last two padded to eights."""
-    size = m + -m % 8
-    return np.empty(m, np.intp), np.full(size, np.inf, np.float32), np.empty(size, np.int32)
+def _buffers(m: int) -> tuple[Floats, Floats, Floats, Ints, Keys, Ranks]:
+    """Room for `distances`, `geo_distances`, `pulls`, `ranking`, `keys` and `ranks`.
+
+    All but `ranking` are padded to whole vectors, since a leftover neuron costs as much as a vector
+    of them. The spare neurons are measured, but never ranked or pulled.
+    """
+    n, size = m + -m % 4, m + -m % 8
+    keys, ranks = np.full(size, np.inf, np.float32), np.empty(size, np.int32)
+    return aligned_zeros(n), aligned_zeros(n), aligned_zeros(n), np.empty(m, np.intp), keys, ranks
 
 
 @hot_helper
@@ -102,7 +128,7 @@ def _rank_of(values: Floats, count: int, j: int) -> int:
     """Where value j stands among the first `count`, in rising order. Ties go to the lower index."""
     place, own = 0, values[j]
     for i in range(count):
-        place += (values[i] < own) | ((values[i] == own) & (i < j))
+        place += values[i] <= own if i < j else values[i] < own
     return place
 
 
@@ -113,7 +139,7 @@ def nearest_first(distances: Floats, count: int, ranking: Ints, keys: Keys, rank
     `distances` may be overwritten. `keys` and `ranks` are scratch space.
     """
     m = len(distances)
-    if count <= 1 + m // 32:  # Few are wanted: pick them one by one.
+    if count <= 2 + m // 32:  # Few are wanted: pick them one by one.
         for r in range(count):
             ranking[r] = smallest(distances)
             distances[ranking[r]] = np.inf
@@ -130,11 +156,9 @@ def nearest_first(distances: Floats, count: int, ranking: Ints, keys: Keys, rank
             for i in range(8):
                 nearer = np.int32(nearer + (others[i] < keys[j]))
             ranks[j] = nearer
-    total = 0
     for j in range(m):
         ranking[np.uintp(ranks[j])] = j
-        total += ranks[j]
-    if total < m * (m - 1) // 2:  # Two keys were equal, which is rare: settle it in full precision.
+    if ranks[:m].sum() < m * (m - 1) // 2:  # Two keys were equal: settle it in full precision.
         for j in range(m):
             ranking[_rank_of(distances, m, j)] = j
 
@@ -151,6 +175,7 @@ def rank(
     attributes. GeoSOM ranks by attributes among the `candidates` of the geographically nearest
     unit. Both arrays of distances may be overwritten.
     """
+    distances, geo_distances = distances[: len(ranking)], geo_distances[: len(ranking)]
     if len(candidates):  # GeoSOM: only units near the geographically closest one compete.
         closest = smallest(geo_distances)
         for j in range(len(distances)):
@@ -173,12 +198,11 @@ def rank_neurons(
     out: Ints,
 ) -> None:  # fmt: skip
     """Fill each row of `out` with the top-ranked neurons for that row of `X`."""
-    m = len(weights)
-    distances, geo_distances, no_pulls = aligned_zeros(m), aligned_zeros(m), aligned_zeros(m)
-    (ranking, keys, ranks), w, p = _ranking_buffers(m), _pack(weights), _pack(positions)
+    distances, geo_distances, no_pulls, ranking, keys, ranks = _buffers(len(weights))
+    w, p, rows = _pack(weights), _pack(positions), np.arange(len(X))
     for row in range(len(X)):
-        move_and_measure(w, no_pulls, X, row, row, distances)
-        move_and_measure(p, no_pulls, coords, row, row, geo_distances)
+        move_and_measure(w, no_pulls, X, rows, row, distances)
+        move_and_measure(p, no_pulls, coords, rows, row, geo_distances)
         rank(distances, geo_distances, n_near, candidates, out.shape[1], ranking, keys, ranks)
         for r in range(out.shape[1]):
             out[row, r] = ranking[r]
@@ -187,7 +211,7 @@ def rank_neurons(
 @kernel
 def train_gas(
     X: Floats, coords: Floats, weights: Floats, positions: Floats, n_near: int, candidates: Mask,
-    rows: Ints, rates: Floats, falloffs: Floats, n_moved: Ints,
+    rows: Ints, rates: Floats, widths: Floats,
 ) -> None:  # fmt: skip
     """Neural Gas: take one step for each of `rows`, and update `weights` and `positions` in place.
 
@@ -201,30 +225,30 @@ def train_gas(
     1. **The move is delayed by a step.** Moving and measuring each pass over all the weights. So a
        step only notes its `pulls`, and the next step applies them in the pass that measures its own
        row. The first pass has no pulls yet, and one more pass at the end applies the last ones.
-    2. **A running product stands for `exp`.** exp(-r / λ) is exp(-1 / λ) to the power r. The caller
-       passes exp(-1 / λ) as `falloffs[t]`, and each rank then costs one multiplication.
-    3. **Negligible pulls are skipped.** Only the first `n_moved[t]` ranks get more than NEGLIGIBLE
-       times the winner's pull, so only they need ranking. Late in training that is one or a few.
+    2. **A running product stands for `exp`.** exp(-r / λ) is exp(-1 / λ) to the power r, so each
+       rank costs one multiplication by that `falloff`. Working it out after the ranking lets the
+       processor do both at once.
+    3. **Negligible pulls are skipped.** From rank -λ log(NEGLIGIBLE) on, a pull is less than
+       NEGLIGIBLE times the winner's. Only the `n_moved` neurons before that need ranking, which
+       late in training is one or a few.
     4. **Nothing is sorted.** `nearest_first` picks a few neurons one by one, or else counts for
        each neuron how many are nearer. That takes more comparisons than a sort, but no branches.
     5. **The weights are transposed and the loop is unrolled**, so that one instruction handles
        several neurons. See `_pack` and `move_and_measure`.
     """
-    m = len(weights)
-    distances, geo_distances, pulls = aligned_zeros(m), aligned_zeros(m), aligned_zeros(m)
-    (ranking, keys, ranks), w, p = _ranking_buffers(m), _pack(weights), _pack(positions)
+    m, w, p = len(weights), _pack(weights), _pack(positions)
+    distances, geo_distances, pulls, ranking, keys, ranks = _buffers(m)
     for t in range(len(rows) + 1):
-        previous, row = rows[max(t - 1, 0)], rows[min(t, len(rows) - 1)]
         # Finish step t - 1, and measure the distances for step t.
-        move_and_measure(w, pulls, X, previous, row, distances)
-        move_and_measure(p, pulls, coords, previous, row, geo_distances)
+        move_and_measure(w, pulls, X, rows, t, distances)
+        move_and_measure(p, pulls, coords, rows, t, geo_distances)
         if t == len(rows):
             break
-        rank(distances, geo_distances, n_near, candidates, n_moved[t], ranking, keys, ranks)
-        for j in range(m):
-            pulls[j] = 0.0
-        pull, falloff = rates[t], falloffs[t]
-        for r in range(n_moved[t]):
+        n_moved = int(min(m, 1 - widths[t] * np.log(NEGLIGIBLE)))
+        rank(distances, geo_distances, n_near, candidates, n_moved, ranking, keys, ranks)
+        pulls.fill(0.0)
+        pull, falloff = rates[t], np.exp(-1 / widths[t])
+        for r in range(n_moved):
             pulls[np.uintp(ranking[r])] = pull  # ε * exp(-r / λ)
             pull *= falloff
     _unpack(w, weights)
@@ -259,14 +283,12 @@ def train_map(
     no `exp`. `falloffs[t]` holds their two heights one cell away. Moves are delayed by a step, as
     in `train_gas`.
     """
-    m = len(weights)
-    distances, geo_distances, pulls = aligned_zeros(m), aligned_zeros(m), aligned_zeros(m)
-    (ranking, keys, ranks), w, p = _ranking_buffers(m), _pack(weights), _pack(positions)
+    m, w, p = len(weights), _pack(weights), _pack(positions)
+    distances, geo_distances, pulls, ranking, keys, ranks = _buffers(m)
     across, down = np.empty(cells[0].max() + 1), np.empty(cells[1].max() + 1)
     for t in range(len(rows) + 1):
-        previous, row = rows[max(t - 1, 0)], rows[min(t, len(rows) - 1)]
-        move_and_measure(w, pulls, X, previous, row, distances)
-        move_and_measure(p, pulls, coords, previous, row, geo_distances)
+        move_and_measure(w, pulls, X, rows, t, distances)
+        move_and_measure(p, pulls, coords, rows, t, geo_distances)
         if t == len(rows):
             break
         rank(distances, geo_distances, n_near, candidates, 1, ranking, keys, ranks)
@@ -313,8 +335,7 @@ def train_layer(
     m = len(weights)
     scores, pulls, w = aligned_zeros(m), aligned_zeros(m), _pack(weights)
     for t in range(len(rows) + 1):
-        previous, row = rows[max(t - 1, 0)], rows[min(t, len(rows) - 1)]
-        move_and_measure(w, pulls, X, previous, row, scores)
+        move_and_measure(w, pulls, X, rows, t, scores)
         if t == len(rows):
             break
         for j in range(m):
