@@ -13,7 +13,7 @@ from nglab.datasets.features import Role, choose_features, describe_roles
 from nglab.datasets.geometry.checks import check_places
 from nglab.datasets.geometry.neighbors import POINT_RULE
 from nglab.datasets.observations import Observations
-from nglab.datasets.preparation.automatic import check_features, choose_preparation
+from nglab.datasets.preparation.automatic import check_features, check_rates, choose_preparation
 from nglab.datasets.preparation.missing import describe_exclusions, exclude_gaps
 from nglab.datasets.preparation.scaling import SCALES, Encoder, Preparation, Scaler
 from nglab.datasets.recipe import Recipe
@@ -84,6 +84,9 @@ def prepare(
     findings = [*sheet.findings, *describe_roles(roles, recipe), *cautions]
     findings += [*_describe_cells(variables, filled), *_describe_features(preparation, recipe)]
     findings += [] if fitted else check_features(table, X, recipe.prepare, pd.Index(in_use))
+    if (size := recipe.data.size) and recipe.is_worked_out("data.features") and not fitted:
+        sizes = pd.Series(variables.values(size)[used], table.index, name=size)
+        findings += check_rates(table, sizes, recipe)
     coords = None
     if places := source.places:
         coords = places.centers[used]
@@ -159,8 +162,8 @@ def _describe_features(preparation: Preparation, recipe: Recipe) -> Iterator[Fin
     if spec.clip:
         text = (
             f"Values are limited to {spec.clip:g} standard deviations, and the farthest rows are "
-            "drawn in, so that none takes a cluster to itself (prepare.clip). Profiles show the "
-            "true values."
+            "drawn in, so that one seldom takes a cluster to itself (prepare.clip). Profiles "
+            "show the true values."
         )
         yield Finding("chosen", "limits", text)
 

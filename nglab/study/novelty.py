@@ -56,7 +56,7 @@ class Experience(Table):
         """
         table = data.table[self._on_known_scale(data)]
         for (name, values), seen in zip(table.items(), np.array(self.deciles), strict=True):
-            if len(values) < _FEWEST or name in data.levels or not values.any():
+            if len(values) < _FEWEST or name in data.levels:
                 continue
             now = np.quantile(values, np.linspace(0, 1, 11))
             ratio = (np.abs(now[1:-1]).sum() + 1e-300) / (np.abs(seen[1:-1]).sum() + 1e-300)

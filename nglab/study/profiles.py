@@ -104,7 +104,7 @@ def _short_titles(data: Dataset) -> dict[str, str]:
     bare = {name: re.sub(r"\s*\([^(]*\)$", "", x) or x for name, x in data.titles.items()}
     uses, titles = Counter(bare.values()), {}
     for name, title in bare.items():
-        title = (title if uses[title] == 1 else data.titles[name]).replace("_", " ")
+        title = (title if uses[title] == 1 else data.titles[name]).replace("_", " ").strip()
         # "Density" becomes "density", but "GDP" and "PopChng" stay as they are.
         titles[name] = re.sub(r"^\w[^\W\dA-Z]+\b", lambda word: word[0].lower(), title)
     return titles

@@ -137,6 +137,51 @@ def test_a_floor_area_is_not_the_size_and_a_small_places_group_is_a_count():
     assert nglab.load(table).recipe.prepare.per == {"n": [*COUNTS, "m", "few"]}
 
 
+@pytest.mark.parametrize("name", ["Total", "All persons"])
+def test_a_total_is_the_size_rather_than_a_part_that_is_named_as_a_population(name):
+    table = census(size=name)[0].assign(pop_white=lambda t: t["c0"] + t["c1"] + t["c2"])
+    assert nglab.load(table).recipe.prepare.per == {name: [*COUNTS, "pop_white"]}
+
+
+def test_the_population_is_the_size_rather_than_a_total_of_something_else():
+    table = census(size="population")[0]
+    table = table.assign(parks=500 * table["c0"] + 300 * table["c1"], roads=900 * table["c2"])
+    table["Total"] = table["parks"] + table["roads"]
+    assert nglab.load(table).recipe.data.size == "population"
+
+
+def test_a_sum_of_money_becomes_a_rate():
+    table, rng = census(size="population")[0], np.random.default_rng(4)
+    per_head = rng.lognormal(10, 0.2, 400)
+    data = nglab.load(table.assign(gdp=table["population"] * per_head, income=per_head.round()))
+    np.testing.assert_allclose(data.table["gdp"], 100 * per_head)
+    np.testing.assert_allclose(data.table["income"], per_head.round())
+
+
+def test_a_sum_under_the_name_of_a_rate_is_pointed_out():
+    table, rng = census()[0], np.random.default_rng(4)
+    table["mean_pay"] = table["n"] * rng.lognormal(0, 0.7, 400)
+    assert 'not divided by it: "mean_pay"' in said(nglab.load(table), "size")
+    mended = nglab.load(table, changes={"prepare.per": {"n": ["mean_pay"]}})
+    assert mended.recipe.prepare.per == {"n": [*COUNTS, "mean_pay"]}
+    assert "not divided" not in said(mended, "size")
+
+
+def test_a_part_that_stands_in_for_a_missing_total_is_pointed_out():
+    table, types = census()
+    assert "their total" not in said(nglab.load(table), "size")
+    assert "may not be their total" in said(nglab.load(table[COUNTS]), "size")
+    total = {"derived.all": " + ".join(COUNTS), "data.size": "all"}
+    result = kmeans(table[COUNTS], 4, changes=total)
+    assert adjusted_rand_score(types, result.labels) >= 0.95
+    assert "their total" not in said(result.data, "size")
+
+
+def test_names_have_no_stray_spaces():
+    names = profiles(kmeans(blobs()[0].add_suffix("_"), 3)).names
+    assert all(name == name.strip() and " ," not in name for name in names)
+
+
 def test_a_count_is_divided_by_its_own_total():
     table, rng = census()[0], np.random.default_rng(3)
     table["tenure_total"] = (table["n"] * rng.uniform(0.3, 0.5, 400)).astype(int)

@@ -183,6 +183,7 @@ def test_a_malformed_model_with_a_right_checksum_is_refused(study, blocks, key):
         ),
         (lambda x: x.assign(income=x["income"] * 12), '"income" seems to be in another unit'),
         (lambda x: x.assign(share=x["share"] / 100), '"share" seems to be in another unit'),
+        (lambda x: x.assign(share=0), '"share" seems to be in another unit: it runs from 0 to 0'),
     ],
 )
 def test_data_that_does_not_fit_is_refused(change, message):

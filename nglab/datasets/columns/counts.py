@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nglab.arrays import Floats
-from nglab.datasets.columns.names import says, says_only, words
+from nglab.datasets.columns.names import WORDS, says, says_only, words
 
 _MOST_CANDIDATES = 30  # For the size: the whole-number columns with the largest sums.
 
@@ -37,7 +37,15 @@ def guess_size(table: pd.DataFrame) -> str:
         if likely:
             support[name] = len(parts)
     best = [name for name in support if 2 * support[name] >= max(support.values())]
-    return max(best, key=lambda name: (says(name, "size"), sums[name], name), default="")
+    named = [name for name in best if says(name, "size") or says_only(name, "everyone")]
+    plain = [name for name in named if name.lower() in WORDS["size"]]  # A "Total" may be money.
+    return max(plain or named or best, key=lambda name: (sums[name], name), default="")
+
+
+def grows_as_sum(table: pd.DataFrame, size: pd.Series) -> pd.Series:
+    """Which columns follow the size so steeply and closely that no amount per head would."""
+    order = standardized(size.rank().to_frame()).iloc[:, 0] @ standardized(table.rank())
+    return (table.min() >= 0) & (_growth(table, size) >= 0.75) & (order >= 0.7)
 
 
 def guess_denominators(table: pd.DataFrame, size: pd.Series) -> tuple[dict[str, str], list[str]]:
@@ -47,7 +55,7 @@ def guess_denominators(table: pd.DataFrame, size: pd.Series) -> tuple[dict[str, 
     need less: some growth, or their own percentage beside them, or a total that they never pass
     although they often would if the rows were shuffled. So groups are found that live in the
     smaller places. Whole numbers that fill the range up to 100 may be percentages, and get no such
-    allowance.
+    allowance. Nor does money, as incomes and prices do rise somewhat with the size of a place.
 
     A repeat says the same as the size: its logarithm, say, or a total whose rate would be noise.
     """
@@ -61,7 +69,8 @@ def guess_denominators(table: pd.DataFrame, size: pd.Series) -> tuple[dict[str, 
     # Beyond 100, or small and down to 0: no percentage, age or rating looks like that.
     tally = whole & ((table.max() > 100) | ((table.quantile(0.99) < 30) & (table.min() == 0)))
     steep = (growth >= np.where(tally, 0.5, 0.75)) & (order >= np.where(whole, 0.5, 0.7))
-    counts, likely = steep & (parts | (amounts & ~money)), parts & tally
+    counts = (steep & (parts | (amounts & ~money))) | (amounts & grows_as_sum(table, size))
+    likely = parts & tally
     counts |= likely & (growth >= 0.5) & (order >= 2 / np.sqrt(len(table)))
     if size.quantile(0.9) < 5 * size.quantile(0.1) and 2 * counts.sum() > parts.sum():
         counts |= likely & (table.min() == 0) & (table.max() > 100)  # Growth cannot show here.

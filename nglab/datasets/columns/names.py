@@ -49,6 +49,7 @@ _TABLE = {
     "money": "income inc price value val rent cost wage wages pay salary earnings gdp",
     "size": "population pop inhabitants residents einwohner bevolking inwoners habitants población"
     " جمعیت",
+    "everyone": "total tot all persons people",  # A name of these words alone is a size's too.
     "total": "total tot all households hh hhs dwellings units families adults تعداد",
     "count": "count persons with without has votes",
     # The columns of tables that have several rows for each place.

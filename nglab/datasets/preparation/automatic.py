@@ -11,7 +11,8 @@ import tomlkit
 
 from nglab.arrays import Floats
 from nglab.datasets.audit import Finding
-from nglab.datasets.columns.counts import guess_denominators, guess_size, standardized
+from nglab.datasets.columns.counts import grows_as_sum, guess_denominators, guess_size, standardized
+from nglab.datasets.columns.names import says
 from nglab.datasets.preparation.scaling import Scaler
 from nglab.datasets.recipe import USUAL_LIMIT, Prepare, Recipe
 from nglab.words import listed, quoted
@@ -66,6 +67,26 @@ def check_features(
         rows = [f'"{row}" (in "{name}")' for row, name in zip(ids[extreme], culprits, strict=True)]
         text = f"So far from the rest that each may take a cluster to itself: {listed(rows, 5)}."
         yield advice("extreme rows", f"{text} Check the values. To limit them", {"clip": 3})
+
+
+def check_rates(table: pd.DataFrame, size: pd.Series, recipe: Recipe) -> Iterator[Finding]:
+    """Doubts about guessed rates that only someone who knows the data can settle."""
+    name, table = str(size.name), _sample(table)
+    over = table.filter(recipe.prepare.per.get(name, [])).gt(100).mean() > 0.03
+    if over.any() and recipe.is_worked_out("data.size") and not says(name, "size", "total"):
+        text = (
+            f'Counts are divided by "{name}", which may not be their total: it is often below '
+            f"{quoted(over.index[over])}. To divide by another, add it to the table or as a "
+            "sum in [derived], and name it in data.size."
+        )
+        yield Finding("caution", "size", text)
+    rest = table.drop(columns=list(recipe.prepare.denominators), errors="ignore")
+    if sums := list(rest.columns[grows_as_sum(rest, size.loc[table.index])]):
+        text = (
+            f'These features grow with "{name}" as sums do, but are not divided by it: '
+            f"{quoted(sums)}. If they are sums, list them in prepare.per or data.exclude."
+        )
+        yield Finding("caution", "size", text)
 
 
 def advice(topic: str, text: str, keys: Mapping[str, object]) -> Finding:
