@@ -24,7 +24,14 @@ def totals(result: Result) -> pd.DataFrame:
 
 
 def overlaps(result: Result) -> Floats | None:
-    """Each cluster's stability, if the result is one that its study can fit again."""
+    """Each cluster's stability, if the result is one that its study can fit again.
+
+    Refits to one district say nothing of a typology that was made for a whole country. So a
+    typology is graded only on about as many rows as it was fitted to.
+    """
+    fitted = result.applied.fitted.experience.n_rows if result.applied else len(result.labels)
+    if not 0.8 < len(result.labels) / fitted < 1.25:
+        return None
     own = result.study and result.divides and result.study.fit(result.key)
     same = own and own.labels is result.labels
     return stability(result.study, result.key).per_cluster if same else None

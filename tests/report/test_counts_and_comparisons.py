@@ -30,7 +30,7 @@ LABELS = {
 
 
 @pytest.mark.parametrize(
-    ("extra", "said"), [(0, "0 places lie"), (1, "1 place lies"), (7, "7 places lie")]
+    ("extra", "said"), [(0, "no place lies"), (1, "1 place lies"), (7, "7 places lie")]
 )
 def test_the_count_of_atypical_rows(extra, said):
     seen = noise()
@@ -39,6 +39,13 @@ def test_the_count_of_atypical_rows(extra, said):
     later.loc[later.index[:extra], "b"] = seen["b"].max() + 3
     words = repr(report.Trust(nglab.open_study(later, typology=types)))
     assert f"Here, {said}" in words and "beyond anything that was seen there" in words
+
+
+def test_a_typology_is_graded_on_the_whole_and_not_on_a_part():
+    types = study_of(seen := noise(), methods=["kmeans"]).fit("kmeans").typology()
+    whole, part = (report.Trust(nglab.open_study(x, typology=types)) for x in (seen, seen[:60]))
+    assert "done again ten times" in repr(whole) and "for a report on the whole" not in repr(whole)
+    assert "done again ten times" not in repr(part) and "for a report on the whole" in repr(part)
 
 
 def test_filled_rows_are_counted_once_and_only_if_they_are_used():
