@@ -39,11 +39,17 @@ def profile_summary(result: Result | Skipped) -> Html | None:
     if isinstance(result, Skipped):
         return None
     shading = "Red is above the median of all rows and blue below, in full at 2 standard deviations"
-    return Html(note(f"{_title(result)}. {shading}.") + profile_html(result, most=MOST_FEATURES))
+    # A class of its own: any widget's style sheet reaches the whole page, and caps their height.
+    table = profile_html(result, most=MOST_FEATURES, kind="medians")
+    return Html(note(f"{_title(result)}. {shading}.") + table)
 
 
 def profile_html(
-    result: Result, marked: int | None = None, row: int | None = None, most: float = np.inf
+    result: Result,
+    marked: int | None = None,
+    row: int | None = None,
+    most: float = np.inf,
+    kind: str = "profiles",
 ) -> str:
     """The profile table as HTML, with the `marked` cluster framed, beside one row's own values."""
     clusters = list(range(min(result.n_clusters, MOST_LISTED)))
@@ -68,7 +74,7 @@ def profile_html(
             column.append(f'{cell} style="{shading}">{number(median)}</td>')
         columns.append(column)
     rows = "".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
-    return block(f"<table>{rows}</table>", "profiles")
+    return block(f"<table>{rows}</table>", kind)
 
 
 def overview(result: Result | Skipped) -> list[Axes]:

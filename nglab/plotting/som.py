@@ -65,8 +65,10 @@ def component_planes(som: Any, data: Dataset, most: int = 24) -> list[Axes]:
     medians = data.table.iloc[:, :most].groupby(som.winners_).median()
     axs = panels(medians.shape[1], 4, (2.8, 2.3))
     for (name, values), ax in zip(medians.items(), axs, strict=True):
-        _draw_units(som, "", ax, **_shading(values.reindex(range(len(som.grid_))), "viridis"))
         ends = f"{number(values.min())} (dark) to {number(values.max())} (yellow)"
+        if unit := getattr(data.preparation.steps.get(name), "log", 0):  # Shaded as clustered.
+            values, ends = np.log1p(values / unit), f"{ends}, log scale"
+        _draw_units(som, "", ax, **_shading(values.reindex(range(len(som.grid_))), "viridis"))
         ax.set_title(f"{plain(data.titles[name], 36)}\n{ends}", size=9)
     return axs
 

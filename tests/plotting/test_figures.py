@@ -12,6 +12,7 @@ from matplotlib.colors import to_hex
 
 import nglab
 from nglab import plotting as plot
+from nglab.algorithms import SOM
 from nglab.plotting.profiles import profile_html
 from nglab.plotting.shapes import Outlines
 from nglab.plotting.style import NO_DATA, cluster_colors
@@ -136,6 +137,16 @@ def test_awkward_data_draws_without_warnings(name):
     assert axs[0].get_xlabel().endswith(r"\$\bad{\$")
 
 
+def test_a_component_plane_is_shaded_on_a_log_scale_if_its_feature_is_clustered_on_one():
+    data = nglab.load(INPUTS / "clean.csv", changes={"prepare.log": ["income"]})
+    som = SOM((3, 3), random_state=0).fit(data.X)
+    for name, ax in zip(data.table, plot.component_planes(som, data), strict=True):
+        medians = data.table[name].groupby(som.winners_).median()
+        expected = np.log1p(medians) if name == "income" else medians
+        np.testing.assert_allclose(ax.collections[0].get_array().compressed(), expected)
+        assert ("log scale" in ax.get_title()) == (name == "income")
+
+
 def test_tables_escape_text():
     data = nglab.load(INPUTS / "text_stays_text.csv")
     frame = data.names.to_frame("<i>name").set_index(data.names.rename("<u>"))
@@ -150,4 +161,5 @@ def test_a_notebook_shows_the_profiles_as_html_and_nothing_for_a_skipped_method(
     html = plot.profile_summary(result)._repr_html_()
     assert f"{data.table['income'][1::2].median():,.0f}</td>" in html
     assert "&lt;b&gt;$x$" in html and "<i>" not in html
+    assert "nglab-profiles" not in html  # A widget on the page would cut off its last rows.
     assert plot.profile_summary(Skipped("cng", "CNG", "it needs locations")) is None
