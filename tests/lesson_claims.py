@@ -29,7 +29,7 @@ SEEN = {
         "[100 100 100 100]",
         *("Tiny width: 1 moved", "Default width: 12 moved", "links. The same: True"),
     ],
-    "05": ["Largest difference: 0.0\n", "CNG's largest difference: 0.0\n"],
+    "05": ["Largest difference: 0.0\n", "CNG's largest difference: 0.0\n", "Radius 0: 4 pieces"],
     "06": ["Four blobs: 1.00", "0.429"],
     "07": [
         *("Overlap, min_size 1: [398, 1, 1]", "Bridge, min_size 1: [399, 1]"),
@@ -38,6 +38,7 @@ SEEN = {
         *("Fuzzy c-means collapsed", "[0.8 0.2]", "Collapsed at 1.4: False", "Default: 1.4"),
         *("min_size 1: [400   1]", "min_size 2: [201 200]"),
     ],
+    "09": ["pooled = False: 1500 of 1500"],
 }
 
 
@@ -129,7 +130,11 @@ def claims_04(n):
 
 
 def claims_05(n):
-    """The player. `test_notebook_05` has the rest."""
+    """The player, and where things lie on the maps. `test_notebook_05` has the rest."""
+    assert n.on_noise[2].sizes[0] > 0.95 * len(n.X)
+    middles = [n.coords[n.districts == name].mean(axis=0) for name in n.city.twins]
+    south, north_east = sorted(middles - n.coords.mean(axis=0), key=lambda xy: xy[1])
+    assert -south[1] > 2 * abs(south[0]) and (north_east > 0).all()
     player = n.widgets.player("cng", "uniform")
     for player.spatial.value, happens in [(2, True), (1, False)]:
         captions = ""
@@ -175,3 +180,16 @@ def claims_08(n):
     assert ng.scores["explained_variance"] > regions.scores["explained_variance"]
     suburbs = [np.array(n.city.districts) == name for name in n.city.twins]
     assert len({np.bincount(regions.labels[x]).argmax() for x in suburbs}) == 2
+
+
+def claims_09(n):
+    assert np.mean(n.wrong != n.result.labels[n.inside]) > 0.5
+    assert n.typology.apply(n.tower).to_frame()["atypical"].tolist() == [True, False, False]
+    for result in n.result, n.years:
+        assert result.profiles.medians[["aged_0_14", "graduates"]].idxmax().tolist() == [0, 2]
+    centers = n.blocks.centroid.get_coordinates()
+    east, north = centers.loc[n.planted].mean() - centers.mean()
+    assert east < 0 < north
+    moves = n.years.transitions().to_numpy() * (1 - np.eye(4))
+    assert moves[0, 2] == moves.max() >= 35 and n.found.sum() >= 28
+    assert np.trace(n.fit.transitions()) < 1500  # The answer's last fit is the pooled one.
