@@ -67,7 +67,7 @@ def test_spatial_kmeans_has_the_better_fit_and_cng_the_more_compact_areas(lesson
     assert cng["silhouette_geographic"] > spatial["silhouette_geographic"] + 0.1
 
 
-def test_both_draw_patterns_in_noise(lesson):
+def test_noise_can_get_a_high_coherence(lesson):
     assert abs(lesson.shuffled.fit("kmeans").scores["coherence"]) < 0.05
     assert lesson.shuffled.fit("spatial_kmeans").scores["coherence"] < 0.2
     assert all(fit.scores["coherence"] > 0.25 for fit in lesson.on_noise)

@@ -1,7 +1,7 @@
 """One run: from a study to its run folder."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,8 @@ from nglab.threads import n_threads
 AnyStudy = StudyName | Dataset | Study
 # Makes guessed features count as listed, so that reports do not name the columns passed over.
 AS_LISTED = {"provenance.worked_out.data.features": None}
+# The methods whose stability nglab's own notebooks show. The others are refitted while those run.
+_REFITS_SHOWN = ("kmeans", "ng", "cng")
 
 
 def run(
@@ -94,9 +96,10 @@ def write_run(
     `group` says which rows of a batch the study has. It then gets a small map for the index.
     """
     study = _fit(settings, watcher)
+    for share in _refits(study, None if series.folder else _REFITS_SHOWN):
+        watcher.step("Testing the clusters' stability", 0.2 + 0.1 * share)
     own = {"typology.path": Path("typology.toml")} if study.typology else {}  # The run gets a copy.
     write_study(study.resolved().replace(own), folder / "study.toml")
-    watcher.step("Running the notebooks", 0.25)
     private = {folder, series.folder or folder, *(x.path.parent for x in settings.files.values())}
     private |= {Path.cwd(), Path("~").expanduser(), Path(sys.prefix), bundled.DATA.parent}
     idle = {method.notebook for method in METHODS.values()}
@@ -108,6 +111,8 @@ def write_run(
         yield from Converter(shown, series.folder, private, handout=False).chapters()
 
     with executing(series, study, folder, kernels, watcher) as executed:
+        for share in _refits(study, None):
+            watcher.step("Running the notebooks", 0.3 + 0.4 * share)
         write_records(study, folder)
         if group and study.data.geometry is not None and study.usable():
             (folder / "map.png").write_bytes(map_image(study.usable()[0], 2.4))
@@ -118,7 +123,7 @@ def write_run(
 
 
 def _fit(settings: Settings, watcher: Watcher) -> Study:
-    """The study with every fit, score and stability in its caches, where the notebooks find them.
+    """The study with every fit and score in its caches, where the notebooks find them.
 
     Fitting first also finds the settings that an estimator refuses before any notebook starts.
     """
@@ -130,10 +135,15 @@ def _fit(settings: Settings, watcher: Watcher) -> Study:
     watcher.step("Fitting the methods", 0.05)
     results = fitted(study.fit_all())
     measure_silhouettes(results)
-    for place, result in enumerate(results):
+    for result in results:
         _ = result.colors, result.profiles, result.scores  # Or each kernel would work them out.
-        if result.divides:
-            watcher.step("Testing the clusters' stability", 0.13 + 0.12 * place / len(results))
-            stability(study, result.key)
     watcher.say(repr(study))
     return study
+
+
+def _refits(study: Study, keys: Iterable[str] | None) -> Iterator[float]:
+    """Put some methods' stability in the study's cache. Before each, yield the share done."""
+    for place, result in enumerate(results := fitted(study.fit_all(keys))):
+        yield place / len(results)
+        if result.divides:
+            stability(study, result.key)

@@ -114,7 +114,7 @@ def executing(
             for future in wait(waiting, 0.2, FIRST_COMPLETED).done:
                 future.result()
                 waiting.remove(future)
-                watcher.step(f"Ran {names[future]}", 0.95 - 0.7 * len(waiting) / len(names))
+                watcher.step(f"Ran {names[future]}", 0.95 - 0.25 * len(waiting) / len(names))
             checkpoint(1 - len(waiting) / len(names))
         return {names[future]: future.result() for future in sorted(names, key=names.__getitem__)}
 
